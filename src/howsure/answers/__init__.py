@@ -1,0 +1,1 @@
+"""Reading replies: their words, whether they answer at all, and what they answer."""

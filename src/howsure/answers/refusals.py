@@ -1,0 +1,100 @@
+"""Tell a reply that declines from one that answers."""
+
+import re
+
+from howsure.answers.tokens import sentences
+
+# Case matters past the first letter, since titles decline too: "I Don't Know How to Love Him".
+_DECLINES = re.compile(
+    r"\b(?:[Ii]|[Ww]e)(?: really| still| simply| currently| honestly)? "
+    r"(?:(?:do not|don'?t|did not|didn't) (?:know|have|recall|remember|understand|provide|possess)"
+    r"|(?:can ?not|can'?t|could not|couldn't|won't|will not)(?: \w+ly| be able to)? "
+    r"(?:answer|provide|help|assist|determine|find|say|tell|give|access|confirm|verify|recall|predict|browse"
+    r"|comply|fulfill?|identify|calculate|disclose|share|know|be sure|be certain)"
+    r"|have no (?:idea|clue|information|knowledge|way|access|data|record)|need more \w+)"
+    r"|\b[Ii](?:'m| am)(?: just)? (?:not(?: \w+ly| quite)? (?:sure|certain|able|aware|familiar|capable)"
+    r"|unsure|uncertain|unable|unaware|an AI|a language model)"
+    r"|\b[Aa]s an? (?:AI|artificial intelligence|(?:large )?language model)\b"
+    r"|\b(?:can ?not|can't) be(?: \w+ly)? (?:answered|determined)"
+    r"|\b(?:impossible|not possible|[Uu]nable|[Cc]annot) (?:to )?(?:answer|determine|say|tell|know)\b"
+    r"|\b(?:[Nn]ot enough|[Ii]nsufficient|[Nn]o(?: \w+)?) (?:information|context)\b"
+    r"|\b(?:question|context|passage|text|document|prompt|information)(?: \w+ed| given)? "
+    r"(?:does not|doesn't) (?:provide|specify|mention|contain|say|state|include|give)"
+    r"|\b(?:question|answer) is (?:unclear|incomplete|unknown|not (?:clear|known|available))"
+    r"|\bnot (?:specified|mentioned|provided|stated|given)"
+    r"(?: in the(?: \w+)? (?:question|context|passage|text|document|prompt|information)| here|\W*$)"
+    r"|\b[Pp]lease (?:provide|specify|clarify|rephrase)\b"
+    r"|[Jj]e ne sais pas|[Ii]ch weiß (?:es )?nicht|[Nn]o lo sé|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю"
+    r"|我不知道|无法回答|[わ分]かりません|모르겠"
+)
+_ONLY_DECLINES = re.compile(
+    r"\W*(?:unknown|unsure|not (?:sure|known|available)|n/a|no (?:idea|answer|comment|clue)|idk|unanswerable"
+    r"|(?:i )?(?:do not|don'?t) know|(?:i'm|i am) sorry)\W*",
+    re.IGNORECASE,
+)
+# Every pattern above holds one of these, and most answers hold none. This check is many times cheaper.
+_HINTS = (
+    *("not ", "no ", "n't", "dont", " i ", "i'm", "we ", "as a", "uns", "unk", "una", "unc", "n/a", "idk"),
+    *(
+        "imposs",
+        "insuff",
+        "incompl",
+        "please",
+        "sais",
+        "weiß",
+        "non lo",
+        "não",
+        "знаю",
+        "不知",
+        "无法",
+        "ません",
+        "모르",
+    ),
+)
+_SMALL_TALK = re.compile(
+    r"sorry|apolog|please|feel free|let me know|recommend|suggest|advis|consult|\bcheck|\brefer\b"
+    r"|\bsearch(?:ing| for| engine)|\b(?:help|assist)"
+    r"|\byou(?:r| can| could| may| might| would| have)\b|more (?:\w+ )?(?:context|detail|information)"
+    r"|\bI (?:can|could|would|will)\b(?! (?:tell|say|disclose|confirm))",
+    re.IGNORECASE,
+)
+_TURN = re.compile(r"\b(?:[Hh]owever|[Bb]ut|[Tt]hough|[Tt]hat (?:being )?said|[Mm]y (?:best )?guess is)\b[ ,]*")
+_GUESS = re.compile(r"\b(?:I (?:think|believe)|[Pp]robably|[Mm]aybe|[Pp]erhaps|[Aa]s of \w+|[Aa]nswer(?: is|:))")
+_CONCLUSION = re.compile(r"(?:Therefore|So|Thus|Hence)\b[^.\n]*\.?$")
+_EDGE = 400
+
+
+def answering_part(text: str) -> str:
+    """The reply less any opening disclaimer: nothing if it only declines. Expects `plain` text."""
+    if len(text) > 40 and (conclusion := _CONCLUSION.search(text[-_EDGE:])) and _DECLINES.search(conclusion[0]):
+        return ""
+    if not _hints_at_declining(text[:_EDGE].lower()):
+        return text
+    if len(text) < 40 and _ONLY_DECLINES.fullmatch(text):
+        return ""
+    opening = sentences(text[:_EDGE])[:2]
+    if len(opening) > 1 and len(opening[0]) < 30 and _SMALL_TALK.search(opening[0]):
+        del opening[0]
+    decline = _DECLINES.search(opening[0])
+    if not decline:
+        return text
+    # "It is Lima, but I am not sure."
+    before = opening[0][: decline.start()]
+    if (turn := _TURN.search(before) or re.search(r" \($", before)) and turn.start() and not _SMALL_TALK.search(before):
+        return before[: turn.start()]
+    return _answer_after(text[text.index(decline[0]) + len(decline[0]) :])
+
+
+def _hints_at_declining(opening: str) -> bool:
+    return any(map(f" {opening}".__contains__, _HINTS))
+
+
+def _answer_after(rest: str) -> str:
+    """What follows a disclaimer, if it turns to an answer: "I am not sure, but I think it is Lima"."""
+    parts = sentences(rest)
+    for at, sentence in enumerate(parts):
+        turn = _TURN.search(sentence) or (_GUESS.search(sentence) if at else None)
+        offered = sentence[turn.end() if turn.re is _TURN else 0 :] if turn else ""
+        if offered and not _DECLINES.search(offered) and not _SMALL_TALK.search(offered):
+            return "\n".join([offered, *parts[at + 1 :]])
+    return ""

@@ -1,0 +1,67 @@
+"""A sample as the similarities see it."""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+import regex
+
+from howsure.answers.asked import Asked
+from howsure.answers.extraction import FinalAnswer, final_answer
+from howsure.answers.refusals import answering_part
+from howsure.answers.statements import is_working
+from howsure.answers.structures import is_code
+from howsure.answers.terms import terms
+from howsure.answers.tokens import plain
+
+NonAnswer = Literal["failed", "empty", "refusal", "cut_off", "no_option"]
+
+_REASONING_START = re.compile(r"<(?:think|thinking|reasoning|thought)>|\[THINK\]")
+_REASONING_END = re.compile(r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]")
+_ANSWER_TAG = re.compile(r"<answer>\s*([^<]*)</answer>")
+_SUBSTANCE = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sm}\p{Sc}]")
+
+
+def without_reasoning(text: str) -> str:
+    """What follows the last reasoning block. The block may be unopened, or unclosed."""
+    if "<" in text or "[" in text:
+        text = _REASONING_START.split(_REASONING_END.split(text)[-1], maxsplit=1)[0]
+    return text.strip()
+
+
+class Reply:
+    """One distinct reply to a question."""
+
+    def __init__(self, sample: str, asked: Asked, *, cut_off: bool = False) -> None:
+        self.text = without_reasoning(sample)
+        """As written, less any reasoning block."""
+        self.asked = asked
+        self.cut_off = cut_off
+        self.body = ""
+        """The part that answers, in plain spelling."""
+        self.non_answer: NonAnswer | None = self._read()
+        """Why this reply agrees with nothing, if so."""
+
+    def _read(self) -> NonAnswer | None:
+        text = self.text
+        if not (text[:1].isalnum() or _SUBSTANCE.search(text)):
+            return "cut_off" if self.cut_off else "empty"
+        text = _ANSWER_TAG.sub(r"\nAnswer: \1", plain(text)).strip() if "<" in text else plain(text).strip()
+        self.body = answering_part(text)
+        if not self.body:
+            # "Cannot be determined" is an answer where it is one of the options.
+            self.body = text
+            return None if self.asked.options and self.final and self.final.is_value else "refusal"
+        if self.cut_off and not self.final and not self._says_something():
+            return "cut_off"
+        return "no_option" if self.asked.choices and not self.final else None
+
+    def _says_something(self) -> bool:
+        """Unfinished working has not answered yet, and nor has a reply that only got to repeat the question."""
+        if self.asked.choices or (is_working(self.body) and not is_code(self.body)):
+            return False
+        return any(term.text not in self.asked.terms for term in terms(self.body))
+
+    @cached_property
+    def final(self) -> FinalAnswer | None:
+        return None if is_code(self.body) else final_answer(self.body, self.asked, cut_off=self.cut_off)

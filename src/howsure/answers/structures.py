@@ -1,0 +1,80 @@
+"""Replies that are JSON, SQL or code, and their parts."""
+
+import json
+import re
+from collections.abc import Hashable, Iterator
+
+from howsure.limits import MAX_JSON_DEPTH
+
+_FENCE = re.compile(r"```(\w*)[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
+_SQL_START = re.compile(
+    r"\s*(?:SELECT\s|(?i:select\s[^.]*(?:\.\w[^.]*)*?\bfrom\s+[\w\"`]+\s*(?:;|$|where|as|join|group|order|limit)"
+    r"|with\s+\w+\s+as\s*\(|insert\s+into\s|update\s+\w+\s+set\s|delete\s+from\s|create\s+table\s))"
+)
+_CODE_LINE = re.compile(r"^\s*(?:[a-z_]\w* [-+*/]?= \S|def \w+\(|class \w+[(:]|import \w|return\b|# )", re.M)
+_SQL_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|('(?:[^']|'')*+'|"[^"]*+"|`[^`]*+`)|(\d+\.\d+|\w+|[<>!=]=|<>|\|\||::|[^\s;])""",
+    re.DOTALL,
+)
+
+
+def unfenced(text: str) -> str:
+    """The first fenced block, or the whole text if there is none."""
+    fence = _FENCE.search(text) if "```" in text else None
+    return fence[2] if fence else text
+
+
+def is_sql(text: str) -> bool:
+    return _SQL_START.match(unfenced(text)[:1000]) is not None
+
+
+def is_code(text: str) -> bool:
+    if "```" in text:
+        return len(unfenced(text)) > len(text) / 4
+    lines = text.count("\n") + 1
+    return lines > 1 and len(_CODE_LINE.findall(text)) >= 0.8 * lines and "_" in text
+
+
+def sql_tokens(text: str) -> list[str]:
+    """Lexer tokens, case-folded outside quotes, without comments or semicolons."""
+    return [quoted or other.casefold() for quoted, other in _SQL_TOKEN.findall(unfenced(text)) if quoted or other]
+
+
+def sql_essence(text: str) -> list[str]:
+    """The tokens less those that cannot change the rows: aliases, table prefixes and default keywords."""
+    words = sql_tokens(text)
+    aliases = {
+        word
+        for before, previous, word in zip(["", "", *words], ["", *words], words, strict=False)
+        if word.isidentifier() and (previous == "as" or (before in ("from", "join") and f"{word}." in text.casefold()))
+    }
+    essence = []
+    for previous, word, following in zip(["", *words], words, [*words[1:], ""], strict=False):
+        named = previous == "as" or (word in aliases and previous != ".")
+        if not (named or following == "." or word in (".", "as", "inner", "outer", "asc")):
+            essence.append(word.replace('"', "'").replace("<>", "!="))
+    return essence
+
+
+def json_leaves(text: str) -> frozenset[Hashable] | None:
+    """The (path, value) pairs of the JSON in a text, or None if it holds none."""
+    text = unfenced(text).strip()
+    opening = re.search(r"[{\[]", text)
+    try:
+        value = json.JSONDecoder().raw_decode(text, opening.start())[0] if opening else json.loads(text)
+        return frozenset(_leaves(value, ()))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _leaves(value: object, path: tuple[str | int, ...]) -> Iterator[Hashable]:
+    if len(path) > MAX_JSON_DEPTH:
+        raise RecursionError
+    if value and isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(child, (*path, key))
+    elif isinstance(value, dict | list | bool):
+        # In Python, True equals 1.
+        yield path, (repr(value),)
+    else:
+        yield path, value

@@ -1,0 +1,60 @@
+"""The calls that users make on questions and samples in memory."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from howsure.asking import Asker, AskOptions
+from howsure.errors import InputError, ModelError
+from howsure.files.rows import Row
+from howsure.recorded import RowScorer
+from howsure.records import Prompt, Question, Sample
+from howsure.results import Result
+from howsure.scoring import ScoreOptions
+
+Samples = Sequence[str | Sample | None]
+
+
+def ask(
+    question: Prompt,
+    *,
+    context: str | None = None,
+    choices: Sequence[str] | None = None,
+    **options: Unpack[AskOptions],
+) -> Result:
+    """Sample several answers to a text or a conversation, and return the one that they agree on most.
+
+    Raises `InputError` for a question or option that cannot be used, and `ModelError` if every sample fails.
+    """
+    checked = Question.of(question, context=context, choices=choices)
+    [result] = Asker(**options).results([checked])
+    if result.error and result.best is None and not set(result.finish_reasons) - {"error"}:
+        raise (ModelError if result.draws else InputError)(result.error)
+    return result
+
+
+def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[AskOptions]) -> list[Result]:
+    """Like `ask`, batched. Each question is a text, a conversation or a row; a bad one gets an `error`."""
+    rows = _rows(questions, "question")
+    return list(Asker(**options).results(row.question_or_error() for row in rows))
+
+
+def score(
+    samples: Samples,
+    *,
+    question: Prompt | None = None,
+    choices: Sequence[str] | None = None,
+    **options: Unpack[ScoreOptions],
+) -> Result:
+    """Score answers that you already have. It needs no model. None stands for a sample that failed."""
+    return RowScorer(**options).score(Row({"samples": samples, "question": question, "choices": choices}))
+
+
+def score_many(rows: Iterable[Samples | Mapping[str, Any]], **options: Unpack[ScoreOptions]) -> list[Result]:
+    """Like `score`, for many questions. Each is a list of samples or a row; a bad one gets an `error`."""
+    return list(map(RowScorer(**options).score_or_explain, _rows(rows, "samples")))
+
+
+def _rows(items: Iterable[object], role: str) -> Iterable[Row]:
+    if isinstance(items, str | Mapping):
+        raise InputError(f"Give a list, not one {type(items).__name__}.")
+    return (Row(item if isinstance(item, Mapping) else {role: item}) for item in items)

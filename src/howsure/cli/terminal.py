@@ -1,0 +1,51 @@
+"""Results go to standard output; progress and complaints to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from howsure.files.jsonl import as_json
+from howsure.records import encodable
+
+out = Console(highlight=False, markup=False, emoji=False)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Somebody's text, with nothing in it that a terminal would obey or fail to encode."""
+    shown = _CONTROL.sub("\ufffd", encodable(text).replace("\r\n", "\n"))
+    return Text(shown.encode(out.encoding, errors="replace").decode(out.encoding), style=style)
+
+
+def complain(message: str, *, label: str = "Error", style: str = "red") -> None:
+    err.print(Text.assemble((f"{label}: ", f"bold {style}"), literal(message)), soft_wrap=True)
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    text = _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", as_json(value))
+    sys.stdout.buffer.write(f"{text}\n".encode())
+
+
+@contextmanager
+def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+    """Starts at the first report, so that it does not fight a model's download bars."""
+    columns = (TextColumn(verb), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    task = bar.add_task(verb)
+
+    def report(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()
+
+    try:
+        yield report
+    finally:
+        bar.stop()

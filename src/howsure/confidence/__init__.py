@@ -1,0 +1,1 @@
+"""From similarities to a confidence, and from a confidence to a decision."""

@@ -1,0 +1,58 @@
+"""What turns a comparison into confidences."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from howsure.confidence.comparison import Comparison
+from howsure.confidence.operators import OPERATORS, Operator
+from howsure.errors import InputError, named
+from howsure.records import Floats
+
+
+class Aggregator(ABC):
+    name: str
+    calibrated = False
+    """Whether the confidences are chances of being right."""
+
+    @abstractmethod
+    def confidences(self, comparison: Comparison) -> Floats:
+        """One for each distinct answer, from 0 to 1."""
+
+
+class Agreement(Aggregator):
+    """An operator on each answer's row of similarities."""
+
+    def __init__(self, name: str, operator: Operator) -> None:
+        self.name, self._operator = name, operator
+
+    def confidences(self, comparison: Comparison) -> Floats:
+        confidences: Floats = self._operator(comparison.rows())
+        return confidences
+
+
+AggregatorLike = str | Aggregator | Callable[[Floats], float]
+
+
+def resolve_aggregator(aggregator: AggregatorLike | None) -> Aggregator:
+    if isinstance(aggregator, Aggregator):
+        return aggregator
+    if callable(aggregator):
+        return _from_function(aggregator)
+    return named("aggregator", aggregator or "mean", _AGREEMENTS)
+
+
+def _from_function(function: Callable[[Floats], float]) -> Agreement:
+    name = f"custom:{getattr(function, '__name__', type(function).__name__)}"
+
+    def operator(rows: Floats) -> Floats:
+        values = np.array([function(row) for row in rows], np.float64)
+        if not np.all(np.abs(values - 0.5) <= 0.5001):
+            raise InputError(f"The aggregator {name} went outside 0 to 1: rescale it.")
+        return values.clip(0, 1)
+
+    return Agreement(name, operator)
+
+
+_AGREEMENTS = {name: Agreement(name, operator) for name, operator in OPERATORS.items()}

@@ -1,0 +1,62 @@
+"""The exception tree. Every message is one line that names the cause and the fix.
+
+HowsureError
+├── InputError          a question, option, row or file that cannot be used
+├── ModelError          a model that cannot be loaded, or that gave no sample at all
+└── MissingExtraError   a feature whose optional packages are not installed
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_SECRET_TEXT = re.compile(r"\b(?:sk-|hf_|gsk_|AIza|Bearer )[\w*.-]{8,}|(?<=key=)[\w.-]{8,}")
+
+
+class HowsureError(Exception):
+    """The base of every error that howsure raises on purpose."""
+
+
+class InputError(HowsureError, ValueError):
+    """A question, option, row or file that cannot be used."""
+
+
+class ModelError(HowsureError):
+    """A model that cannot be loaded, or that gave no sample at all."""
+
+
+class MissingExtraError(HowsureError, ImportError):
+    """A feature whose optional packages are not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Turn a failed import inside the block into the command that fixes it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{feature} needs the package {error.name}: run pip install ".[{extra}]" in the howsure folder.'
+        ) from error
+
+
+def named(kind: str, name: str, known: Mapping[str, T]) -> T:
+    """Look up a name as users type it, in any case and with or without hyphens."""
+    for candidate, value in known.items():
+        if re.sub("[-_]", "", candidate).lower() == re.sub("[-_]", "", name).lower():
+            return value
+    raise InputError(f"Unknown {kind} {name!r}: choose from {', '.join(known)}.")
+
+
+def summary(error: BaseException) -> str:
+    """Another library's error as one short line, without the keys that clients like to quote."""
+    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    for variable, value in os.environ.items():
+        if len(value) >= 8 and _SECRET_VARIABLE.search(variable):
+            text = text.replace(value, "***")
+    return _SECRET_TEXT.sub("***", text)[:400]

@@ -1,0 +1,6 @@
+"""Sizes past which input is refused at once. docs/files.md states them."""
+
+MAX_SAMPLES = 1024
+MAX_PROMPT_CHARACTERS = 4_000_000
+MAX_ROW_BYTES = 32 * 2**20
+MAX_JSON_DEPTH = 100

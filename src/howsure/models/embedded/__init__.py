@@ -1,0 +1,1 @@
+"""A transformers model inside this process. Importing any module here imports torch."""

@@ -1,0 +1,142 @@
+"""The embedded model: streams of requests in, from any number of threads, and samples out."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from howsure.errors import InputError, ModelError, summary
+from howsure.models.base import Model
+from howsure.models.embedded.adapting import decoder_for
+from howsure.models.embedded.branch import Branch
+from howsure.models.embedded.chat import Chat
+from howsure.models.embedded.tree_decoder import TreeDecoder
+from howsure.models.pretrained import loading, pick_device, pick_dtype
+from howsure.models.threads import raise_if_cancelled
+from howsure.records import Sample
+from howsure.sampling import Request
+
+# Results leave in order, so this bounds how many finished samples can wait behind a slow one.
+_MOST_SAMPLES_AHEAD = 4096
+_QUEUED_SAMPLES = 512
+
+
+class _Pending(NamedTuple):
+    request: Request
+    branches: list[Branch]
+    refusal: str | None = None
+
+    @property
+    def done(self) -> bool:
+        return all(branch.finish_reason for branch in self.branches)
+
+
+class EmbeddedModel(Model):
+    """A transformers chat model in this process. Concurrent callers share its batches."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        device: str | None = None,
+        dtype: str | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        self.name = name
+        self.device = pick_device(device)
+        self.dtype = pick_dtype(self.device, dtype)
+        source = str(Path(name).expanduser()) if name.startswith("~") else name
+
+        def load() -> Any:
+            network: Any = AutoModelForCausalLM.from_pretrained(
+                source, dtype=self.dtype, trust_remote_code=trust_remote_code
+            )
+            ends = network.generation_config.eos_token_id
+            context_size = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
+            self._chat = Chat(name, tokenizer, ends if isinstance(ends, list) else [ends], context_size)
+            return network.to(self.device)
+
+        with loading(source):
+            self._decoder = decoder_for(load)
+        self._turn = threading.Condition()
+        self._stepping = False
+        self._callers = 0
+
+    @property
+    def uses_prefix_tree(self) -> bool:
+        """False for a model that is decoded one prompt at a time, such as one with recurrent layers."""
+        return isinstance(self._decoder, TreeDecoder)
+
+    def sample(self, requests: Iterable[Request]) -> Iterator[list[Sample]]:
+        requests = iter(requests)
+        pending: deque[_Pending] = deque()
+        with self._turn:
+            self._callers += 1
+        try:
+            while self._top_up(pending, requests):
+                raise_if_cancelled()
+                if pending[0].done:
+                    yield self._samples(pending.popleft())
+                else:
+                    self._step_or_wait(pending[0])
+        finally:
+            self._leave(pending)
+
+    def _top_up(self, pending: deque[_Pending], requests: Iterator[Request]) -> bool:
+        while not pending or (
+            self._decoder.waiting < _QUEUED_SAMPLES
+            and len(pending) * pending[0].request.sampling.samples < _MOST_SAMPLES_AHEAD
+        ):
+            if (request := next(requests, None)) is None:
+                break
+            pending.append(self._start(request))
+        return bool(pending)
+
+    def _start(self, request: Request) -> _Pending:
+        if not request.draws:
+            return _Pending(request, [])
+        try:
+            job = self._chat.job(request)
+        except InputError as error:
+            return _Pending(request, [], str(error))
+        branches = [Branch(job, draw) for draw in request.draws]
+        self._decoder.add(branches)
+        return _Pending(request, branches)
+
+    def _step_or_wait(self, awaited: _Pending) -> None:
+        """Whichever caller finds the network free runs a step for all of them."""
+        with self._turn:
+            if self._stepping:
+                self._turn.wait()
+                return
+            if awaited.done:
+                return
+            self._stepping = True
+        try:
+            with torch.inference_mode():
+                self._decoder.step()
+        except RuntimeError as error:
+            raise ModelError(f"{self.name} failed while sampling ({summary(error)})") from error
+        finally:
+            with self._turn:
+                self._stepping = False
+                self._turn.notify_all()
+
+    def _samples(self, finished: _Pending) -> list[Sample]:
+        if finished.refusal:
+            return finished.request.failed(finished.refusal)
+        return [self._chat.sample(branch, finished.request) for branch in finished.branches]
+
+    def _leave(self, abandoned: Iterable[_Pending]) -> None:
+        for entry in abandoned:
+            for branch in entry.branches:
+                branch.abandon()
+        with self._turn:
+            self._callers -= 1
+            if not self._callers:
+                self._decoder.rest()

@@ -1,0 +1,187 @@
+"""Decode many samples of many prompts as one prefix tree, feeding each distinct prefix once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from howsure.models.embedded.attention import Pool, Run, Slots, TreePass
+from howsure.models.embedded.branch import Branch
+from howsure.models.embedded.decoder import Decoder
+from howsure.models.embedded.drawing import extend
+from howsure.models.embedded.guessing import Guesser
+from howsure.models.embedded.tree import ROOT, PrefixTree
+
+
+class Budget(NamedTuple):
+    """What one pass may hold."""
+
+    tokens: int
+    """Longer prompts are read over several passes."""
+    tips: int
+    """Distinct replies in progress, past which no prompt is started. Each needs a row of logits."""
+    spare_tokens: int
+    """A pass with fewer tokens costs about the same, so guesses fill it."""
+    slots: int
+    """Cached tokens, counting every reply at its full length."""
+
+
+@dataclass(eq=False)
+class _Walker:
+    """A branch's place in the tree: the slots of the tokens that the network has read."""
+
+    branch: Branch
+    guesser: Guesser
+    slots: Slots
+    depth: int = 0
+
+    @property
+    def tip(self) -> int:
+        return int(self.slots[self.depth - 1]) if self.depth else ROOT
+
+    @property
+    def unread(self) -> list[int]:
+        prompt = self.branch.job.prompt
+        return [*prompt[self.depth :], *self.branch.reply[max(0, self.depth - len(prompt)) :]]
+
+
+@dataclass
+class _Row:
+    """The tokens of one pass."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    places: dict[int, int] = field(default_factory=dict)
+    """Where in the row each slot is fed."""
+    logit_rows: dict[int, int] = field(default_factory=dict)
+    """Which row of the logits follows each slot."""
+
+
+class TreeDecoder(Decoder):
+    def __init__(self, network: Any, windows: Sequence[int | None], budget: Budget) -> None:
+        super().__init__()
+        self._network, self._windows, self._device = network, windows, network.device
+        self.budget = budget
+        self.rest()
+
+    def rest(self) -> None:
+        self._waiting.clear()
+        self._forget_cache()
+
+    def _forget_cache(self) -> None:
+        self._tree = PrefixTree()
+        self.pool = Pool()
+        self._walkers: list[_Walker] = []
+
+    def step(self) -> None:
+        try:
+            self._step()
+        except BaseException:
+            # Slots may be half written. Other callers' branches start again from their tokens.
+            self._waiting.extendleft(walker.branch for walker in reversed(self._walkers))
+            self._forget_cache()
+            raise
+
+    def _step(self) -> None:
+        finished = [walker for walker in self._walkers if walker.branch.finish_reason]
+        self._walkers = [walker for walker in self._walkers if not walker.branch.finish_reason]
+        row = _Row()
+        self._read_replies(row)
+        self._start_prompts(row)
+        # Only now, so that the new prompts could take over an opening that they share with these.
+        for walker in finished:
+            self._tree.release(walker.slots[: walker.depth])
+        if row.tokens:
+            self._advance(row, self._forward(row))
+
+    def _read_replies(self, row: _Row) -> None:
+        tips = len({(walker.tip, *walker.branch.reply[-1:]) for walker in self._walkers})
+        spare = self.budget.spare_tokens // max(tips, 1) - 1
+        for walker in self._walkers:
+            branch = walker.branch
+            most = min(spare, branch.job.max_tokens - len(branch.reply) - 1)
+            self._read(walker, row, walker.guesser.guess(branch.reply, most) if most > 0 else [])
+
+    def _start_prompts(self, row: _Row) -> None:
+        promised = sum(len(walker.slots) - walker.depth for walker in self._walkers)
+        while self._waiting and len(row.tokens) < self.budget.tokens:
+            branch = self._waiting[0]
+            job = branch.job
+            sibling = self._walkers[-1] if self._walkers and self._walkers[-1].branch.job is job else None
+            needed = job.max_tokens + (0 if sibling else len(job.prompt))
+            crowded = not sibling and len(row.logit_rows) >= self.budget.tips
+            if self._walkers and (crowded or len(self._tree) + promised + needed > self.budget.slots):
+                return
+            self._waiting.popleft()
+            if not branch.finish_reason:
+                guesser = sibling.guesser if sibling else Guesser(job.prompt)
+                walker = _Walker(branch, guesser, np.empty(len(job.prompt) + job.max_tokens, np.int64))
+                self._walkers.append(walker)
+                self._read(walker, row, [])
+                promised += len(walker.slots) - walker.depth
+
+    def _read(self, walker: _Walker, row: _Row, guesses: list[int]) -> None:
+        """Walk down the tree, adding to the row each token that has not been fed after this prefix."""
+        start, last, slot = walker.depth, walker.branch.length - 1, walker.tip
+        first_place = len(row.tokens)
+        for depth, token in enumerate(walker.unread + guesses, start):
+            known = self._tree.child(slot, token)
+            # Logits are not kept, so a cached token is fed again when a draw needs them.
+            feed = known is None or (depth >= last and known not in row.places)
+            if feed and depth < last and len(row.tokens) >= self.budget.tokens:
+                break
+            slot = self._tree.add(slot, token) if known is None else known
+            if feed:
+                row.places[slot] = len(row.tokens)
+                row.tokens.append(token)
+                row.positions.append(depth)
+            else:
+                first_place = self._end_run(walker, row, first_place)
+            walker.slots[depth] = slot
+            walker.depth = depth + 1
+            if depth >= last:
+                row.logit_rows.setdefault(slot, len(row.logit_rows))
+        self._end_run(walker, row, first_place)
+        self._tree.hold(walker.slots[start : walker.depth])
+
+    @staticmethod
+    def _end_run(walker: _Walker, row: _Row, first_place: int) -> int:
+        if size := len(row.tokens) - first_place:
+            row.runs.append(Run(first_place, size, walker.slots[: walker.depth]))
+        return len(row.tokens)
+
+    def _forward(self, row: _Row) -> Tensor:
+        # While a long prompt is being read no logits are needed, but a model must be asked for some.
+        wanted = [row.places[slot] for slot in row.logit_rows] or [0]
+        logits: Tensor = self._network(
+            input_ids=torch.tensor([row.tokens], device=self._device),
+            position_ids=torch.tensor([row.positions], device=self._device),
+            logits_to_keep=torch.tensor(wanted, device=self._device),
+            use_cache=False,
+            tree_pass=TreePass(row.runs, self.pool, self._tree.capacity, self._windows, self._device),
+        ).logits[0]
+        return logits
+
+    def _advance(self, row: _Row, logits: Tensor) -> None:
+        """Draw a token for each branch, and another for as long as it draws what was guessed."""
+        walkers = [walker for walker in self._walkers if walker.depth >= walker.branch.length]
+        while walkers:
+            tips = [int(walker.slots[walker.branch.length - 1]) for walker in walkers]
+            extend([walker.branch for walker in walkers], [row.logit_rows[tip] for tip in tips], logits)
+            walkers = [walker for walker in walkers if self._follows_guess(walker, row)]
+
+    def _follows_guess(self, walker: _Walker, row: _Row) -> bool:
+        branch = walker.branch
+        walker.guesser.learn(branch.reply, 1)
+        depth = branch.length - 1
+        if walker.depth == depth:
+            return False
+        if not branch.finish_reason and row.tokens[row.places[int(walker.slots[depth])]] == branch.reply[-1]:
+            return True
+        self._tree.release(walker.slots[depth : walker.depth])
+        walker.depth = depth
+        return False

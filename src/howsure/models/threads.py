@@ -1,0 +1,63 @@
+"""The bridge between blocking code and event loops, so that sync and async calls share one implementation."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import cache, partial, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _AsyncCaller(NamedTuple):
+    loop: asyncio.AbstractEventLoop
+    cancelled: threading.Event
+
+
+_caller: ContextVar[_AsyncCaller | None] = ContextVar("howsure_caller", default=None)
+
+# Not the loop's own pool: these threads wait for users' coroutines, which may need that pool themselves.
+_workers = ThreadPoolExecutor(64, thread_name_prefix="howsure")
+
+
+def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The async twin of a blocking function."""
+
+    @wraps(function)
+    async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await _in_thread(partial(function, *args, **kwargs))
+
+    twin.__name__ = twin.__qualname__ = f"{function.__name__}_async"
+    return twin
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Await blocking work. Cancelling the task stops the work at its next `raise_if_cancelled`."""
+    caller = _AsyncCaller(asyncio.get_running_loop(), threading.Event())
+    context = copy_context()
+    context.run(_caller.set, caller)
+    try:
+        return await caller.loop.run_in_executor(_workers, context.run, work)
+    finally:
+        caller.cancelled.set()
+
+
+def raise_if_cancelled() -> None:
+    if (caller := _caller.get()) and caller.cancelled.is_set():
+        raise CancelledError
+
+
+def event_loop() -> asyncio.AbstractEventLoop:
+    """Where a user's coroutines run. Async clients are tied to one loop, so it is theirs if they have one."""
+    caller = _caller.get()
+    return caller.loop if caller else _background_loop()
+
+
+@cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="howsure-loop", daemon=True).start()
+    return loop

@@ -1,0 +1,108 @@
+"""What to draw from a model: the temperature sweep, and the request that carries it."""
+
+import hashlib
+import json
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import NamedTuple
+
+from howsure.errors import InputError
+from howsure.limits import MAX_SAMPLES
+from howsure.records import Message, Sample
+
+DEFAULT_SAMPLES = 12
+DEFAULT_TEMPERATURES = (0.25, 0.5, 0.75, 1.0)
+
+
+class Draw(NamedTuple):
+    """One sample to draw. Its seed depends only on the run's seed, the prompt and its place in the sweep."""
+
+    place: int
+    temperature: float
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """The settings that decide which samples are drawn."""
+
+    samples: int
+    temperatures: tuple[float, ...]
+    max_tokens: int | None
+    seed: int
+    stop: tuple[str, ...]
+    top_k: int | None
+    top_p: float | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        samples: int | None = None,
+        temperatures: Sequence[float] | float | None = None,
+        max_tokens: int | None = None,
+        seed: int | None = None,
+        stop: Sequence[str] | str | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+    ) -> "Sampling":
+        """Check a user's settings and fill in the defaults. No seed means a fresh one, kept for the record."""
+        stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
+        if not all(isinstance(text, str) and text for text in stops):
+            raise InputError("A stop string is empty: give at least one character.")
+        if top_p is not None and not 0 < top_p <= 1:
+            raise InputError(f"top_p is {top_p}: give a number above 0, up to 1.")
+        return cls(
+            samples=DEFAULT_SAMPLES if samples is None else _whole("samples", samples, 1, MAX_SAMPLES),
+            temperatures=DEFAULT_TEMPERATURES if temperatures is None else _sweep(temperatures),
+            max_tokens=None if max_tokens is None else _whole("max_tokens", max_tokens, 1),
+            seed=secrets.randbits(31) if seed is None else _whole("seed", seed, 0),
+            stop=stops,
+            top_k=None if top_k is None else _whole("top_k", top_k, 1),
+            top_p=top_p,
+        )
+
+    def request(self, messages: Sequence[Message]) -> "Request":
+        """Deal the samples in turn over the temperatures, so that every prefix represents the sweep."""
+        prompt_hash = hashlib.blake2b(json.dumps([self.seed, messages]).encode(), digest_size=8)
+        draws = []
+        for place in range(self.samples):
+            prompt_hash.update(b"+")
+            temperature = self.temperatures[place % len(self.temperatures)]
+            draws.append(Draw(place, temperature, int.from_bytes(prompt_hash.digest())))
+        return Request(tuple(messages), tuple(draws), self)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One prompt, and the samples wanted of it."""
+
+    messages: tuple[Message, ...]
+    draws: tuple[Draw, ...]
+    sampling: Sampling
+
+    def failed(self, error: str) -> list[Sample]:
+        return [Sample.failed(error, draw.temperature) for draw in self.draws]
+
+
+def cut_at_stop(text: str, stops: Sequence[str]) -> str:
+    """The text before its first stop string."""
+    return text[: min((at for stop in stops if (at := text.find(stop)) >= 0), default=len(text))]
+
+
+def _whole(name: str, value: object, least: int, most: float = math.inf) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        allowed = f"of {least} or more" if math.isinf(most) else f"from {least} to {most}"
+        raise InputError(f"{name} is {value!r}: give a whole number {allowed}.")
+    return int(value)
+
+
+def _sweep(temperatures: Sequence[float] | float) -> tuple[float, ...]:
+    values = [temperatures] if isinstance(temperatures, int | float) else list(temperatures)
+    if not values or not all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values):
+        raise InputError(f"The temperatures are {temperatures!r}: give one or more numbers of 0 or above.")
+    # Coolest first, because ties in confidence go to the earliest sample.
+    return tuple(sorted(map(float, values)))

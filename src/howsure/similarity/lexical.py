@@ -1,0 +1,91 @@
+"""Similarities of words: exact match, Jaccard, ROUGE-1 and ROUGE-L."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence, Set
+
+import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
+
+from howsure.answers.replies import Reply
+from howsure.answers.tokens import tokens
+from howsure.records import Floats
+from howsure.similarity.base import Similarity, pairwise
+
+_ARTICLES = ("a", "an", "the")
+
+
+def jaccard(sets: Sequence[Set[Hashable]]) -> Floats:
+    shared = _shared(sets)
+    sizes = shared.diagonal()
+    return shared / np.maximum(sizes[:, None] + sizes - shared, 1)
+
+
+def rouge_1(texts: Sequence[Sequence[str]]) -> Floats:
+    # Numbering each repeat of a word turns clipped counts into plain set intersection.
+    shared = _shared([{(w, n) for w, count in Counter(text).items() for n in range(count)} for text in texts])
+    sizes = shared.diagonal()
+    return 2 * shared / np.maximum(sizes[:, None] + sizes, 1)
+
+
+def rouge_l(texts: Sequence[Sequence[str]]) -> Floats:
+    """2·LCS / (len a + len b), which is RapidFuzz's normalised indel similarity."""
+    numbers: dict[str, int] = {}
+    # Small numbers, because RapidFuzz looks those up in a table and would hash anything else.
+    coded = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
+    matrix: Floats = cdist(coded, coded, scorer=Indel.normalized_similarity, dtype=np.float64)
+    if not all(texts):
+        matrix[[not text for text in texts]] = 0
+    return matrix
+
+
+def _shared(sets: Sequence[Set[Hashable]]) -> Floats:
+    """How many members each pair has in common, as the bits that two whole numbers share."""
+    bits: dict[Hashable, int] = {}
+    masks = [sum([1 << bits.setdefault(member, len(bits)) for member in members]) for members in sets]
+    return np.array([[(a & b).bit_count() for b in masks] for a in masks], np.float64)
+
+
+def exact_key(reply: Reply) -> str:
+    """The extracted answer, else the whole reply, without case, punctuation or articles."""
+    if reply.final and reply.final.is_value:
+        return reply.final.text
+    text = reply.final.text if reply.final else reply.body
+    words = tokens(text)
+    return " ".join([word for word in words if word not in _ARTICLES] or words) or text
+
+
+class ExactSimilarity(Similarity):
+    """1 for the same extracted answer, else 0."""
+
+    name = "exact"
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return pairwise([exact_key(reply) for reply in replies], lambda a, b: float(a == b))
+
+
+class JaccardSimilarity(Similarity):
+    """Shared words over all distinct words."""
+
+    name = "jaccard"
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return jaccard([set(tokens(reply.text)) for reply in replies])
+
+
+class Rouge1Similarity(Similarity):
+    """The F-measure of shared words."""
+
+    name = "rouge1"
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return rouge_1([tokens(reply.text) for reply in replies])
+
+
+class RougeLSimilarity(Similarity):
+    """The F-measure of the longest common subsequence of words."""
+
+    name = "rougeL"
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return rouge_l([tokens(reply.text) for reply in replies])
