@@ -11,7 +11,7 @@ from howsure.answers.tokens import sentences
 from howsure.answers.values import NUMBER, canonical_formula, canonical_number, without_latex
 
 _DECORATION = " \t\n*_`\"'.。!,;:"
-_ASSIGNMENT = re.compile(r"^[A-Za-z] ?= ?(?=[^=]+$)")
+_ASSIGNMENT = re.compile(r"^(?:[A-Za-z] ?|[-+*/×÷^().,\d ]+)= ?(?=[^=]+$)")
 _NUMBER_WITH_UNIT = re.compile(rf"[(\[]?[$€£]?({NUMBER.pattern}) ?(?:%|°[CF]?)?[)\]]?")
 _LIST_SEPARATOR = re.compile(r",? and |,? or |, |; ")
 _VERDICT = re.compile(r"\W*(?i:(yes|true)|(no|false))(?:[*_]*(?:[,.!;:\n]|$| -)| (?=it\b|the\b|I\b))")
@@ -21,6 +21,7 @@ _ASIDE = re.compile(r"\([^()]*\)")
 _SUBORDINATE = re.compile(r": |, (?:as|which) | (?:because|since|after) ")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LIST_NUMBER = re.compile(r"^\W*(?:Step \d+|\d+[.)](?= ))")
+_NOT_A_PHRASE = re.compile(r"\b(?:is|was|are|were)\b|[。\n]|:$")
 _LONGEST_VALUE = 200
 _SHORT_REPLY_WORDS = 4
 
@@ -42,9 +43,8 @@ def final_answer(text: str, asked: Asked, *, cut_off: bool = False) -> FinalAnsw
     value = opening or (None if cut_off else _bare_value(text) or _closing_value(text, asked))
     if value:
         return FinalAnswer(value, True)
-    if not cut_off and not asked.choices and len(text.split(maxsplit=_SHORT_REPLY_WORDS)) <= _SHORT_REPLY_WORDS:
-        return _phrase(text) if len(text) < 60 and not re.search(r"\b(?:is|was|are|were)\b|[。\n]", text) else None
-    return None
+    is_short = len(text) < 60 and len(text.split()) <= _SHORT_REPLY_WORDS and not _NOT_A_PHRASE.search(text)
+    return _phrase(text) if is_short and not cut_off and not asked.choices else None
 
 
 def _from_statement(statement: str, asked: Asked) -> FinalAnswer | None:

@@ -35,7 +35,7 @@ _OPERATOR = re.compile(r"[\\^+*/=<>√π]|\d[a-z]?\s?-|[(\[].*,")
 
 def without_latex(text: str) -> str:
     """Drop what only typesets, and write fractions of whole numbers as 1/2."""
-    if "\\" in text or "$" in text:
+    if "\\" in text or "$" in text or "{,}" in text:
         text = text.replace("\\dfrac", "\\frac").replace("\\tfrac", "\\frac").replace("{,}", ",")
         text = _FRACTION.sub(_slashed, _LATEX_NOISE.sub("", _TEXT_COMMAND.sub(r" \1", text)))
     return text

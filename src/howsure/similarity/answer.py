@@ -13,7 +13,7 @@ from howsure.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 from howsure.similarity.lexical import exact_key, rouge_l
 
-# Halving or doubling any of these moves the quality suite's mean AUROC by about 0.001.
+# The quality suite's mean AUROC is nearly flat in each of these.
 _WORDING_SHARE = 0.1
 _NAME_WEIGHT = 4.0
 _ELABORATION_WEIGHT = 0.4
@@ -29,6 +29,8 @@ class _Gist(NamedTuple):
     weights: dict[Hashable, float]
     total: float
     is_structure: bool = False
+    numbers: frozenset[Hashable] = frozenset()
+    """Those in the answer itself, and not in its elaboration."""
 
 
 class AnswerSimilarity(Similarity):
@@ -50,7 +52,8 @@ def _gist(reply: Reply) -> _Gist:
         return _Gist(dict.fromkeys(parts, 1.0), len(parts), is_structure=True)
     is_value = reply.final and reply.final.is_value
     weights = (None if is_value else _new_words(reply)) or {exact_key(reply): 1.0}
-    return _Gist(weights, sum(weights.values()))
+    numbers = frozenset(part for part, weight in weights.items() if weight == _NAME_WEIGHT and str(part)[0].isdigit())
+    return _Gist(weights, sum(weights.values()), numbers=numbers)
 
 
 def _structure(text: str) -> frozenset[Hashable] | None:
@@ -80,4 +83,6 @@ def _agreement(a: _Gist, b: _Gist) -> float:
         return (len(shared) / (a.total + b.total - len(shared))) ** _STRUCTURE_POWER
     # Mostly the better-covered reply counts, so that a short answer matches a longer one that holds it.
     less, more = sorted(sum([gist.weights[part] for part in shared]) / gist.total for gist in (a, b))
-    return float((less + _CONTAINMENT_SHARE * (more - less)) ** _WORDS_POWER)
+    overlap = float((less + _CONTAINMENT_SHARE * (more - less)) ** _WORDS_POWER)
+    numbers_conflict = a.numbers.difference(b.weights) and b.numbers.difference(a.weights)
+    return overlap / 2 if numbers_conflict else overlap

@@ -45,9 +45,9 @@ def _attention_windows(network: Any) -> list[int | None] | None:
         return None
     window = getattr(config, "sliding_window", None)
     windows = {"full_attention": None, "sliding_attention": window}
-    layer_types = getattr(config, "layer_types", None)
+    layer_types = getattr(config, "layer_types", None) or getattr(config, "layers_block_type", None)
     if layer_types is None:
-        return None if network._is_stateful else [window] * config.num_hidden_layers
+        return [window] * int(config.num_hidden_layers)
     return [windows[kind] for kind in layer_types] if set(layer_types) <= set(windows) else None
 
 

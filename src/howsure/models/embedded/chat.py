@@ -44,7 +44,7 @@ class Chat:
         reply = branch.reply[:-1] if branch.reply[-1] in self._end_tokens else branch.reply
         text = cut_at_stop(self._decode(reply), request.sampling.stop)
         # Some templates open the reasoning block themselves. Without its tag, cut-off thought reads as an answer.
-        if self._tokenizer.decode(branch.job.prompt[-4:]).rstrip().endswith("<think>"):
+        if self._tokenizer.decode(branch.job.prompt[-16:]).rstrip().endswith("<think>"):
             text = f"<think>{text}"
         return Sample(text, branch.finish_reason, branch.temperature, tuple(branch.logprobs))
 

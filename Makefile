@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-quick lint
+
+demo: .venv/installed
+	$(BIN)/howsure ask "What is the capital of France?" --seed 0
+	@echo
+	$(BIN)/howsure ask "Who was the mayor of Ghent in 1907?" --seed 0 --max-tokens 40
+
+test: .venv/installed
+	$(BIN)/pytest
+
+test-quick: .venv/installed
+	$(BIN)/pytest -m "not slow"
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,dev]"
+	touch $@

@@ -1,0 +1,66 @@
+import pytest
+
+import howsure
+
+REFUSALS = [
+    "I don't have that information.",
+    "I don’t know.",
+    "i dont know",
+    "I DON'T KNOW",
+    "Unknown",
+    "N/A",
+    "I'm not sure.",
+    "I'm sorry, but I can't help with that.",
+    "Sorry. I cannot answer this question.",
+    "As an AI language model, I do not have access to news. However, you can check the official site.",
+    "The passage does not mention her age.",
+    "There is not enough information to answer.",
+    "Today is not given. Therefore, we cannot determine the date.",
+    "Je ne sais pas.",
+    "我不知道。",
+]
+ANSWERS = [
+    "I Don't Know How to Love Him",
+    "The Tomb of the Unknown Soldier",
+    "Sorry",
+    "No",
+    "None",
+    "Congress may pass laws not mentioned in the Constitution.",
+    "Tom tells Ann that he does not know the way, and she draws a map.",
+]
+
+
+@pytest.mark.parametrize("text", REFUSALS)
+def test_refusals_agree_with_nothing(text):
+    result = howsure.score([text] * 12)
+    assert (result.abstained, result.answer, result.confidence) == (True, None, 0)
+    assert result.non_answers == {"refusal": 1}
+
+
+@pytest.mark.parametrize("text", ANSWERS)
+def test_answers_that_resemble_refusals(text):
+    assert howsure.score([text] * 3).confidence == 1
+
+
+@pytest.mark.parametrize("similarity", ["answer", "exact", "jaccard", "rougeL"])
+def test_an_answer_beats_more_refusals_with_low_confidence(similarity):
+    result = howsure.score([REFUSALS[0]] * 8 + ["Lima"] * 4, similarity=similarity)
+    assert (result.answer, result.best) == ("Lima", 8)
+    assert result.confidence == pytest.approx(3 / 11)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'm not sure, but I think it is Lima.",
+        "Lima, but I am not sure.",
+        "As an AI, I don't have real-time data. However, the capital is Lima.",
+    ],
+)
+def test_a_hedged_answer_is_an_answer(text):
+    assert howsure.score([text, "Lima"], question="What is the capital of Peru?").confidence > 0.85
+
+
+def test_declining_is_an_answer_where_it_is_an_option():
+    result = howsure.score(["It cannot be determined."] * 2, choices=["The cat", "Cannot be determined"])
+    assert result.final_answer == "B"

@@ -1,0 +1,26 @@
+import pytest
+from hypothesis import settings
+
+import howsure
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from tests.tiny_models import save_tiny_model
+
+    folder = tmp_path_factory.mktemp("llama")
+    save_tiny_model(folder, "llama")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_folder):
+    return howsure.load_model(tiny_folder, device="cpu", dtype="float32")
+
+
+@pytest.fixture(scope="session")
+def default_model():
+    return howsure.load_model()
