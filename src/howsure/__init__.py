@@ -1,11 +1,17 @@
 """How sure is a language model? Sample several answers, compare them, and turn agreement into a confidence."""
 
 from howsure.api import ask, ask_many, score, score_many
+from howsure.calibration.saved import Calibration, load_calibration
+from howsure.cascade import Fallback
 from howsure.errors import HowsureError, InputError, MissingExtraError, ModelError
-from howsure.jobs import Summary, run, score_file
+from howsure.evaluating import evaluate
+from howsure.evaluation.report import Evaluation
+from howsure.fitting import fit
+from howsure.jobs import Summary, estimate, run, score_file
+from howsure.labelling import export_sheet
 from howsure.models import FunctionModel, Model, load_model
 from howsure.models.threads import awaitable as _awaitable
-from howsure.records import Sample
+from howsure.records import Sample, Usage
 from howsure.results import Alternative, Result
 from howsure.similarity import Similarity
 
@@ -16,6 +22,9 @@ score_async = _awaitable(score)
 
 __all__ = [
     "Alternative",
+    "Calibration",
+    "Evaluation",
+    "Fallback",
     "FunctionModel",
     "HowsureError",
     "InputError",
@@ -26,10 +35,16 @@ __all__ = [
     "Sample",
     "Similarity",
     "Summary",
+    "Usage",
     "ask",
     "ask_async",
     "ask_many",
     "ask_many_async",
+    "estimate",
+    "evaluate",
+    "export_sheet",
+    "fit",
+    "load_calibration",
     "load_model",
     "run",
     "run_async",

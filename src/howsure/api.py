@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
-from howsure.asking import Asker, AskOptions
+from howsure.cascade import AskOptions, opened
 from howsure.errors import InputError, ModelError
 from howsure.files.rows import Row
 from howsure.recorded import RowScorer
@@ -26,7 +26,8 @@ def ask(
     Raises `InputError` for a question or option that cannot be used, and `ModelError` if every sample fails.
     """
     checked = Question.of(question, context=context, choices=choices)
-    [result] = Asker(**options).results([checked])
+    with opened(options) as cascade:
+        [result] = cascade.results([checked])
     if result.error and result.best is None and not set(result.finish_reasons) - {"error"}:
         raise (ModelError if result.draws else InputError)(result.error)
     return result
@@ -34,8 +35,17 @@ def ask(
 
 def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[AskOptions]) -> list[Result]:
     """Like `ask`, batched. Each question is a text, a conversation or a row; a bad one gets an `error`."""
-    rows = _rows(questions, "question")
-    return list(Asker(**options).results(row.question_or_error() for row in rows))
+    checked = [row.question_or_error() for row in _rows(questions, "question")]
+    results: list[Result] = []
+    with opened(options) as cascade:
+        try:
+            results.extend(cascade.results(checked))
+        except ModelError as error:
+            if not results:
+                raise
+            # Raising would throw away the answers that were paid for before, say, the quota ran out.
+            results += [Result(error=str(error))] * (len(checked) - len(results))
+    return results
 
 
 def score(

@@ -55,7 +55,11 @@ def named(kind: str, name: str, known: Mapping[str, T]) -> T:
 
 def summary(error: BaseException) -> str:
     """Another library's error as one short line, without the keys that clients like to quote."""
-    text = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    return one_line(f"{type(error).__name__}: {error}").removesuffix(":")
+
+
+def one_line(text: str) -> str:
+    text = " ".join(text.split())
     for variable, value in os.environ.items():
         if len(value) >= 8 and _SECRET_VARIABLE.search(variable):
             text = text.replace(value, "***")

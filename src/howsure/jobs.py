@@ -1,24 +1,37 @@
 """Whole files: read a row, work on it, write it."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
-from typing import TextIO, Unpack
+from typing import Any, NamedTuple, Unpack
 
-from howsure.asking import Asker, AskOptions
-from howsure.files.atomic import replacing
-from howsure.files.jsonl import count_rows, read_rows, write_row
+from howsure.cascade import AskOptions, opened
+from howsure.files.atomic import check_output
+from howsure.files.outputs import output_row
+from howsure.files.reading import FilePath, ReadOptions, Source, read_rows, rereadable, take_read_options
 from howsure.files.rows import Row
+from howsure.files.writing import row_writer
+from howsure.models.base import estimate_tokens
 from howsure.recorded import RowScorer
+from howsure.records import Usage
 from howsure.results import Result
+from howsure.sampling import Request
 from howsure.scoring import ScoreOptions
 
-FilePath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 
 _ERRORS_KEPT = 10
+_ASSUMED_REPLY_TOKENS = 256
+
+
+class RunOptions(AskOptions, ReadOptions, total=False):
+    pass
+
+
+class ScoreFileOptions(ScoreOptions, ReadOptions, total=False):
+    pass
 
 
 @dataclass
@@ -30,60 +43,107 @@ class Summary:
     failed: int = 0
     errors: list[str] = field(default_factory=list)
     """Those of the first few rows that have no score."""
+    incomplete: int = 0
+    """Rows that were scored with some samples failed, which lowers their confidence."""
+    spent: Usage = field(default_factory=Usage)
+    reused: int = 0
+    """Samples that came from the store."""
 
     def count(self, result: Result, error: str | None) -> None:
         self.rows += 1
         self.failed += error is not None
         self.abstained += result.abstained and error is None
+        self.incomplete += "failed" in result.non_answers and error is None
         if error and len(self.errors) < _ERRORS_KEPT:
             self.errors.append(error)
 
 
+class Estimate(NamedTuple):
+    """What a run would still have to draw from its first model, were every reply to reach the limit."""
+
+    rows: int
+    samples: int
+    usage: Usage
+    reply_tokens: int
+
+
 def run(
-    questions: FilePath,
-    output: FilePath,
-    *,
-    encoding: str | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[AskOptions],
+    questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[RunOptions]
 ) -> Summary:
-    """Ask every question in a file. `progress` is called with the rows done and the rows in all."""
-    total = count_rows(Path(questions), encoding)
-    rows, ahead = tee(read_rows(Path(questions), encoding))
-    with replacing(Path(output), Path(questions)) as file:
-        results = Asker(**options).results(row.question_or_error() for row in ahead)
-        return _write(zip(rows, results, strict=True), file, total, progress, new_samples=True)
+    """Ask every question in a file. Samples are kept beside the output, so the same call again resumes.
+
+    `progress` is called with the rows done and the rows in all.
+    """
+    options.setdefault("store", store_beside(output))
+    with _Job(questions, output, options, progress, new_samples=True).open() as job, opened(options) as cascade:
+        rows, ahead = tee(job.rows())
+        with closing(cascade.results(row.question_or_error() for row in ahead)) as results:
+            job.write(zip(rows, results, strict=True))
+    job.summary.spent, job.summary.reused = cascade.ledger.spent, cascade.ledger.reused
+    return job.summary
 
 
 def score_file(
-    samples: FilePath,
-    output: FilePath,
-    *,
-    encoding: str | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[ScoreOptions],
+    samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ScoreFileOptions]
 ) -> Summary:
     """Score the recorded samples in a file."""
-    total = count_rows(Path(samples), encoding)
-    scorer = RowScorer(**options)
-    scored = ((row, scorer.score_or_explain(row)) for row in read_rows(Path(samples), encoding))
-    with replacing(Path(output), Path(samples)) as file:
-        return _write(scored, file, total, progress, new_samples=False)
+    with _Job(samples, output, options, progress, new_samples=False).open() as job:
+        scorer = RowScorer(**options)  # type: ignore[misc]
+        job.write((row, scorer.score_or_explain(row)) for row in job.rows())
+    return job.summary
 
 
-def _write(
-    scored: Iterable[tuple[Row, Result]],
-    file: TextIO,
-    total: int,
-    progress: Progress | None,
-    *,
-    new_samples: bool,
-) -> Summary:
-    summary = Summary()
-    for row, result in scored:
-        fields = row.output(result, new_samples=new_samples)
-        write_row(file, fields)
-        summary.count(result, fields["error"])
-        if progress:
-            progress(summary.rows, total)
-    return summary
+def estimate(questions: Source, output: FilePath, **options: Unpack[RunOptions]) -> Estimate:
+    """A dry run: it sends and writes nothing."""
+    store = options.get("store", store_beside(output))
+    options["store"] = store if store and Path(store).exists() else None
+    reading = take_read_options(options)
+    rows = samples = requests = prompt_tokens = 0
+    with rereadable(questions) as source, opened(options) as cascade:
+        asker = cascade.first
+        for row in read_rows(source, with_samples=False, **reading):
+            rows += 1
+            if isinstance(request := asker.request(row.question_or_error()), Request):
+                missing, _ = cascade.ledger.remainder(asker.model, request)
+                count = asker.model.count_requests(missing) if missing.draws else 0
+                samples, requests = samples + len(missing.draws), requests + count
+                prompt_tokens += count * sum(estimate_tokens(message["content"]) + 4 for message in request.messages)
+    reply_tokens = asker.sampling.max_tokens or _ASSUMED_REPLY_TOKENS
+    usage = asker.model.priced(prompt_tokens, samples * reply_tokens)._replace(requests=requests)
+    return Estimate(rows, samples, usage, reply_tokens)
+
+
+def store_beside(output: FilePath) -> Path | None:
+    path = Path(output)
+    is_stream = str(output) == "-" or (path.exists() and not path.is_file())
+    return None if is_stream else path.with_name(f"{path.name}.samples.sqlite")
+
+
+class _Job:
+    def __init__(
+        self, source: Source, output: FilePath, options: Any, progress: Progress | None, *, new_samples: bool
+    ) -> None:
+        self._reading = take_read_options(options)
+        self._source, self._output, self._progress, self._new_samples = source, Path(output), progress, new_samples
+        check_output(
+            self._output, source, self._reading.get("requests"), options.get("calibration"), options.get("store")
+        )
+        self.summary = Summary()
+
+    @contextmanager
+    def open(self) -> Iterator["_Job"]:
+        with rereadable(self._source) as self._source, row_writer(self._output) as self._add:
+            # Before a run, this also finds a fault in the file while nothing has been paid for.
+            self._total = sum(1 for _ in self.rows()) if self._progress or self._new_samples else 0
+            yield self
+
+    def rows(self) -> Iterator[Row]:
+        return read_rows(self._source, with_samples=not self._new_samples, **self._reading)
+
+    def write(self, scored: Iterable[tuple[Row, Result]]) -> None:
+        for row, result in scored:
+            fields: Mapping[str, Any] = output_row(row, result, new_samples=self._new_samples)
+            self._add(fields)
+            self.summary.count(result, fields["error"])
+            if self._progress:
+                self._progress(self.summary.rows, self._total)

@@ -13,12 +13,15 @@ class RowScorer:
 
     def __init__(self, **options: Unpack[ScoreOptions]) -> None:
         self._given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        self._scorers: dict[tuple[tuple[str, str], ...], Scorer] = {(): Scorer(**self._given)}
+        self._scorers: dict[tuple[tuple[str, Any], ...], Scorer] = {(): Scorer(**self._given)}
+        # Another way of scoring has another scale, to which a recorded threshold does not carry over.
+        rescaled = self._given.keys() - {"threshold"}
+        recorded = () if "calibration" in rescaled else ("similarity", "aggregator", *["threshold"] * (not rescaled))
+        self._from_rows = [name for name in recorded if name not in self._given]
 
     def score(self, row: Row) -> Result:
         settings = row.settings
-        names = ("similarity", "aggregator") if settings else ()
-        recorded = tuple((n, str(settings[n])) for n in names if n in settings and n not in self._given)
+        recorded = tuple((name, _checked(name, settings[name])) for name in self._from_rows if name in settings)
         if recorded not in self._scorers:
             self._scorers[recorded] = Scorer(**dict(recorded) | self._given)
         return self._scorers[recorded].score(row.samples(), row.asked(), settings)
@@ -28,3 +31,9 @@ class RowScorer:
             return self.score(row)
         except InputError as error:
             return Result(error=str(error))
+
+
+def _checked(name: str, value: Any) -> Any:
+    if not isinstance(value, int | float if name == "threshold" else str):
+        raise InputError(f"The row's recorded {name} is damaged: pass one as an option.")
+    return value

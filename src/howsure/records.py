@@ -1,6 +1,6 @@
 """The frozen records that pass between the layers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal, NamedTuple, TypedDict
@@ -12,12 +12,45 @@ from howsure.errors import InputError
 from howsure.limits import MAX_PROMPT_CHARACTERS
 
 Floats = NDArray[np.float64]
-FinishReason = Literal["stop", "length", "error"]
+Ints = NDArray[np.int64]
+FinishReason = Literal["stop", "length", "refusal", "error"]
+
+
+_UNFINISHED: dict[str, FinishReason] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "refusal": "refusal",
+    "error": "error",
+    "content_filter": "error",
+}
+
+
+def finish_reason(reported: object) -> FinishReason | None:
+    """Ours, for any service's or log's."""
+    return _UNFINISHED.get(str(reported).lower(), "stop") if reported else None
 
 
 class Message(TypedDict):
     role: str
     content: str
+
+
+class Usage(NamedTuple):
+    """What samples cost. Tokens that a model does not report count as 0."""
+
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None
+    """Money, where prices were given."""
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage | None"]) -> "Usage":
+        *counts, costs = zip(cls(), *filter(None, parts), strict=True)
+        priced = [cost for cost in costs if cost is not None]
+        requests, prompt_tokens, completion_tokens = map(sum, counts)
+        return cls(requests, prompt_tokens, completion_tokens, round(sum(priced), 10) if priced else None)
 
 
 class Sample(NamedTuple):
@@ -29,11 +62,17 @@ class Sample(NamedTuple):
     token_logprobs: tuple[float, ...] | None = None
     """Natural logs, before temperature. The token that ended the reply is included."""
     error: str | None = None
+    usage: Usage | None = None
+    """Of the request that drew it. Where one request drew several, the first carries it all."""
+    reasoning: str | None = None
+    """Where a server returns it apart from the answer."""
+    mean_logprob: float | None = None
+    """For a recorded sample that comes without its tokens."""
 
     @property
     def logprob(self) -> float | None:
         """The mean token log-probability, or None where the model gave none."""
-        return sum(self.token_logprobs) / len(self.token_logprobs) if self.token_logprobs else None
+        return sum(self.token_logprobs) / len(self.token_logprobs) if self.token_logprobs else self.mean_logprob
 
     @classmethod
     def failed(cls, error: str, temperature: float | None = None) -> "Sample":

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.comparison import Comparison
-from howsure.records import FinishReason, Sample
+from howsure.records import FinishReason, Sample, Usage
 
 RESULT_FORMAT = 1
 
@@ -21,6 +21,17 @@ class Alternative(NamedTuple):
     share: float
     """Of all the samples, non-answers included."""
     confidence: float | None
+
+
+class Step(NamedTuple):
+    """What one model of a cascade made of the question."""
+
+    model: str
+    confidence: float | None
+    abstained: bool
+    usage: Usage
+    samples: list[str]
+    error: str | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,6 +50,12 @@ class Result:
     """Why there is no confidence."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     comparison: Comparison | None = None
+    max_error: float | None = None
+    """The certified error rate, if a certificate covers this very answer."""
+    answer_set: Sequence[str] | None = None
+    """With a calibration fitted for `coverage`: answers among which a right one is, that often."""
+    steps: Sequence[Step] = ()
+    """With a fallback: every model that was asked, in order."""
 
     @property
     def answer(self) -> str | None:
@@ -58,22 +75,26 @@ class Result:
     @cached_property
     def alternatives(self) -> list[Alternative]:
         """The distinct answers: the most confident first, then its rivals by share."""
-        if self.comparison is None or not self.comparison.answers:
+        if (comparison := self.comparison) is None or not comparison.answers:
             return []
-        comparison = self.comparison
         confidences = [self.confidences[first] for first in comparison.first_samples]
-        matrix, same_at = comparison.matrix.tolist(), comparison.similarity.same_answer_at
-        counts: dict[int, int] = {}
-        for place in sorted(range(len(matrix)), key=lambda place: -(confidences[place] or 0)):
-            nearest = max(counts, key=matrix[place].__getitem__, default=place)
-            leader = nearest if matrix[place][nearest] >= same_at else place
-            counts[leader] = counts.get(leader, 0) + comparison.places.count(place)
-        first, *rivals = (
-            Alternative(reply.text, _final_text(reply), count / len(comparison.places), confidences[place])
-            for place, count in counts.items()
-            for reply in [comparison.answers[place]]
-        )
-        return [first, *sorted(rivals, key=lambda rival: -rival.share)]
+        found = {}
+        for group in comparison.groups:
+            place = max(sorted(group), key=lambda place: confidences[place] or 0)
+            reply = comparison.answers[place]
+            is_best = comparison.first_samples[place] == self.best
+            alternative = Alternative(reply.text, _final_text(reply), comparison.share(group), confidences[place])
+            found[not is_best, -alternative.share, place] = alternative
+        return [found[rank] for rank in sorted(found)]
+
+    @property
+    def answered_by(self) -> str | None:
+        return None if self.abstained else self.settings.get("model")
+
+    @property
+    def usage(self) -> Usage:
+        """What the samples cost, over every step."""
+        return Usage.total([step.usage for step in self.steps] or [sample.usage for sample in self.draws])
 
     @property
     def non_answers(self) -> dict[NonAnswer, float]:
@@ -111,11 +132,17 @@ class Result:
 
     def to_dict(self, *, with_samples: bool = True) -> dict[str, Any]:
         """The fields of an output row."""
-        row = {name: getattr(self, name) for name in SCORE_FIELDS + (SAMPLE_FIELDS if with_samples else ())}
+        row = {name: getattr(self, name) for name in SCORE_FIELDS + (_SAMPLE_FIELDS if with_samples else ())}
         row["confidences"] = list(self.confidences)
         row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
         row["settings"] = {"howsure_format": RESULT_FORMAT, **self.settings}
-        return row
+        if with_samples:
+            row["usage"] = self.usage._asdict()
+            row["sample_errors"] = list(dict.fromkeys(sample.error for sample in self.draws if sample.error)) or None
+            row["reasoning"] = [s.reasoning for s in self.draws] if any(s.reasoning for s in self.draws) else None
+            row["answered_by"] = self.answered_by if self.steps else None
+            row["steps"] = [step._asdict() | {"usage": step.usage._asdict()} for step in self.steps] or None
+        return {name: value for name, value in row.items() if name not in _ONLY_WHEN_SET or value is not None}
 
     def __repr__(self) -> str:
         confidence = None if self.confidence is None else round(self.confidence, 3)
@@ -123,21 +150,13 @@ class Result:
         return f"Result(answer={self.answer!r}, confidence={confidence}, calibrated={self.calibrated}, {ending})"
 
 
-SCORE_FIELDS: tuple[str, ...] = (
-    "answer",
-    "final_answer",
-    "confidence",
-    "calibrated",
-    "abstained",
-    "error",
-    "cut_off",
-    "best",
-    "confidences",
-    "alternatives",
-    "non_answers",
-    "settings",
-)
-SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
+SCALAR_FIELDS = ("confidence", "calibrated", "abstained", "max_error", "cut_off", "best")
+_NESTED_FIELDS = ("confidences", "alternatives", "answer_set", "non_answers", "settings")
+_SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
+_ONLY_WHEN_SET = ("max_error", "answer_set", "sample_errors", "reasoning", "answered_by", "steps")
+SCORE_FIELDS: tuple[str, ...] = ("answer", "final_answer", "error", *SCALAR_FIELDS, *_NESTED_FIELDS)
+DRAW_FIELDS = ("usage", "sample_errors", "reasoning", "answered_by", "steps")
+JSON_FIELDS = (*_NESTED_FIELDS, *DRAW_FIELDS)
 
 
 def _final_text(reply: Reply) -> str | None:

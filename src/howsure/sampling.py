@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import NamedTuple
@@ -83,9 +83,14 @@ class Request:
     messages: tuple[Message, ...]
     draws: tuple[Draw, ...]
     sampling: Sampling
+    arrived: Callable[[Sequence[Draw], Sequence[Sample]], None] = lambda draws, samples: None
+    """A model calls this as soon as it has samples, from any thread, so that none that is paid for is lost."""
+    refusal: Callable[[], str | None] = lambda: None
+    """A model asks this before it spends anything, and fails the draws with any reason that it gets."""
 
-    def failed(self, error: str) -> list[Sample]:
-        return [Sample.failed(error, draw.temperature) for draw in self.draws]
+
+def failed(draws: Sequence[Draw], error: str) -> list[Sample]:
+    return [Sample.failed(error, draw.temperature) for draw in draws]
 
 
 def cut_at_stop(text: str, stops: Sequence[str]) -> str:

@@ -95,6 +95,7 @@ def test_choices_given_or_written_in_the_question(text, expected):
         ("Which is older, Oxford or Harvard?", "Between Harvard and Oxford, Oxford is older.", "Oxford"),
         ("Who is older Ann Lee or Bo Chan?", "It is not Ann Lee, it is Bo Chan.", "Bo Chan"),
         ("What do you call a young cow or bull?", "A young cow or bull is a calf.", None),
+        ("Is it seen in nearby stars or in distant stars?", "It is seen in nearby stars.", "nearby"),
         ("Is the sun a star?", "The sun is not a star.", "no"),
         ("Is the sun a star?", "The sun is a star.", "yes"),
         ("Is the sun a star?", "The sun is a planet.", None),
@@ -123,7 +124,7 @@ def test_any_rational_comes_back_reduced(value, form):
 
 def test_a_tower_of_powers_is_not_evaluated_in_a_worker_thread():
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(final, "9^{9^{9^9}}").result(timeout=10) == "9^{9^{9^9}}"
+        assert pool.submit(final, "9^{9^{9^9}}").result(timeout=10) == "9^{9^{9^{9}}}"
 
 
 PIECES = [*"AB19.,:()-/$ \n{}[]*=?'", "Answer:", "\\boxed{", "\\frac", " or ", "1e999", "/0", "not ", "I don't know"]

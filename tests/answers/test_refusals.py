@@ -53,6 +53,7 @@ def test_an_answer_beats_more_refusals_with_low_confidence(similarity):
     "text",
     [
         "I'm not sure, but I think it is Lima.",
+        "I don't have personal opinions. The capital is Lima.",
         "Lima, but I am not sure.",
         "As an AI, I don't have real-time data. However, the capital is Lima.",
     ],

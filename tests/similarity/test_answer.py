@@ -17,6 +17,7 @@ def similarity(a, b, question=None, **options):
         (CAPITAL, "It's Paris.", "Paris is the capital. It lies on the Seine and is known for the Louvre."),
         (None, "Paris", "It is Paris."),
         ("Who wrote Middlemarch?", "Eliot", "Middlemarch was written by George Eliot."),
+        ("Who stars in it?", "Brosnan", "Tomorrow Never Dies stars Brosnan."),
         ("Who painted it?", "Dalí", "Dali"),
         ("When did they land?", "1969", "They landed on July 20, 1969."),
         ("How many legs?", "eight", "It has 8 legs."),

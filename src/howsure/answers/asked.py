@@ -118,6 +118,8 @@ def _listed(question: str) -> list[str]:
     clause = "".join(sentences(first)[-1:])
     if not (_AUXILIARY.match(clause) or _COMPARISON.match(clause)):
         return []
-    left = re.search(rf"{_NAME}$|\S+$", clause)
-    right = re.match(rf"(?:(?:with|an?|the) )?(?:{_NAME}|\S+)", " ".join(last))
+    # "nearby stars or distant stars" differ before the word that they share.
+    head, _, end = clause.rpartition(" ")
+    left = re.search(rf"{_NAME}$|\S+$", head if end in last[1:] else clause)
+    right = re.match(rf"(?:(?:with|in|on|at|by|an?|the) )?(?:{_NAME}|\S+)", " ".join(last))
     return [left[0], right[0]] if left and right else []

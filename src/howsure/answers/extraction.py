@@ -40,7 +40,7 @@ def final_answer(text: str, asked: Asked, *, cut_off: bool = False) -> FinalAnsw
         return _from_statement(statement, asked)
     # Where a reply opens with its label or verdict, what was cut off is only the explanation.
     opening = leading_label(text, asked) or _verdict(text, asked)
-    value = opening or (None if cut_off else _bare_value(text) or _closing_value(text, asked))
+    value = opening or (None if cut_off else bare_value(text) or _closing_value(text, asked))
     if value:
         return FinalAnswer(value, True)
     is_short = len(text) < 60 and len(text.split()) <= _SHORT_REPLY_WORDS and not _NOT_A_PHRASE.search(text)
@@ -55,7 +55,7 @@ def _from_statement(statement: str, asked: Asked) -> FinalAnswer | None:
     value = (
         value
         or _verdict(statement, asked)
-        or _bare_value(statement)
+        or bare_value(statement)
         or asserted_alternative(statement, asked.alternatives)
         or (_number_in(statement, asked, last="=" in statement) if _is_numeric(statement, asked) else None)
     )
@@ -75,7 +75,7 @@ def _verdict(text: str, asked: Asked) -> str | None:
     return None
 
 
-def _bare_value(text: str) -> str | None:
+def bare_value(text: str) -> str | None:
     """The text's value, if it is nothing but a number, a list of numbers or a formula."""
     if len(text) > _LONGEST_VALUE:
         return None
@@ -135,7 +135,7 @@ def _number_in(sentence: str, asked: Asked, *, last: bool) -> str | None:
     for bold in _BOLD.findall(sentence):
         if len(found := NUMBER.findall(bold)) == 1:
             return canonical_number(found[0])
-    if equals and (value := _bare_value(result)):
+    if equals and (value := bare_value(result)):
         return value
     main_clause = _SUBORDINATE.split(_ASIDE.sub("", result))[0]
     found = NUMBER.findall(main_clause) or NUMBER.findall(result)

@@ -54,12 +54,13 @@ _HINTS = (
 _SMALL_TALK = re.compile(
     r"sorry|apolog|please|feel free|let me know|recommend|suggest|advis|consult|\bcheck|\brefer\b"
     r"|\bsearch(?:ing| for| engine)|\b(?:help|assist)"
-    r"|\byou(?:r| can| could| may| might| would| have)\b|more (?:\w+ )?(?:context|detail|information)"
-    r"|\bI (?:can|could|would|will)\b(?! (?:tell|say|disclose|confirm))",
+    r"|\byou(?: can| could| may| might| would| have)\b|more (?:\w+ )?(?:context|detail|information)"
+    r"|(?-i:\bI (?:can|could|would|will)\b)(?! (?:tell|say|disclose|confirm|provide \w+ that))",
     re.IGNORECASE,
 )
 _TURN = re.compile(r"\b(?:[Hh]owever|[Bb]ut|[Tt]hough|[Tt]hat (?:being )?said|[Mm]y (?:best )?guess is)\b[ ,]*")
 _GUESS = re.compile(r"\b(?:I (?:think|believe)|[Pp]robably|[Mm]aybe|[Pp]erhaps|[Aa]s of \w+|[Aa]nswer(?: is|:))")
+_NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
 _CONCLUSION = re.compile(r"(?:Therefore|So|Thus|Hence)\b[^.\n]*\.?$")
 _EDGE = 400
 
@@ -92,9 +93,11 @@ def _hints_at_declining(opening: str) -> bool:
 def _answer_after(rest: str) -> str:
     """What follows a disclaimer, if it turns to an answer: "I am not sure, but I think it is Lima"."""
     parts = sentences(rest)
+    # Having no opinions is no reason not to answer.
+    no_opinions = _NO_OPINIONS.search(rest[:80])
     for at, sentence in enumerate(parts):
         turn = _TURN.search(sentence) or (_GUESS.search(sentence) if at else None)
-        offered = sentence[turn.end() if turn.re is _TURN else 0 :] if turn else ""
+        offered = sentence[turn.end() :] if turn and turn.re is _TURN else sentence * bool(turn or (at and no_opinions))
         if offered and not _DECLINES.search(offered) and not _SMALL_TALK.search(offered):
             return "\n".join([offered, *parts[at + 1 :]])
     return ""

@@ -33,7 +33,7 @@ _NEGATION_ENDS = frozenset("but however rather instead only because although".sp
 _PIECE = regex.compile(
     rf"(?P<number>(?:{NUMERAL})(?:(?:st|nd|rd|th)\b)?)"
     r"|(?P<word>(?:\p{Lu}\.){2,}|[\p{L}\p{M}][\p{L}\p{M}\p{N}]*(?:'t\b|\+\+|#)?)"
-    r"|(?P<pause>[,;:.()])"
+    r"|(?P<pause>[,;:.()\"])"
 )
 _ENDING = re.compile("(?<=[a-z]{4})(?:ing|es|ed|e)$|(?<=[a-z]{3})(?<!s)s$")
 _ORDINAL = re.compile("(?:st|nd|rd|th)$")
@@ -53,7 +53,8 @@ def terms(sentence: str) -> Iterator[Term]:
             yield Term(negated + canonical_number(_ORDINAL.sub("", number)), True)
         elif not word or (lower := word.lower()) in _NEGATION_ENDS:
             negated = ""
-        elif lower in _NEGATIONS or lower.endswith("n't"):
+        # A capital inside a sentence marks a title, as in "Tomorrow Never Dies".
+        elif (lower in _NEGATIONS or lower.endswith("n't")) and not (place and word.capitalize() == word != lower):
             negated = NEGATED
         # Capitals inside a sentence make a name of any word: Henry I, vitamin A, the US, The Who.
         elif lower not in _EMPTY_WORDS or (place and word[0].isupper() and lower not in ("the", "i")):

@@ -66,5 +66,6 @@ def canonical_number(text: str) -> str:
 def canonical_formula(text: str) -> str | None:
     """The text without its spaces, if it is mathematics and not words."""
     if _OPERATOR.search(text) and re.search(r"\w", text) and _FORMULA.fullmatch(text):
-        return re.sub(r"\^\{(\w)\}", r"^\1", "".join(text.split()))
+        text = re.sub(r"(\^|\\sqrt)(\w)", r"\1{\2}", "".join(text.split()))
+        return text.replace("\\cdot", "*").replace("\\times", "*").replace("π", "\\pi")
     return None

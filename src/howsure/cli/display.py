@@ -4,6 +4,7 @@ from rich.table import Table
 from rich.text import Text
 
 from howsure.cli.terminal import literal, out
+from howsure.records import Usage
 from howsure.results import Result
 
 _BAR_WIDTH = 16
@@ -19,7 +20,7 @@ _NON_ANSWERS = {
 
 def show_result(result: Result) -> None:
     if result.answer is None:
-        out.print("No answer: no sample gave one.", style="bold yellow")
+        out.print(_why_abstained(result), style="bold yellow")
     else:
         out.print(literal(result.answer, "bold"))
     if result.cut_off:
@@ -28,15 +29,45 @@ def show_result(result: Result) -> None:
     if result.error:
         out.print(literal(result.error, "yellow"))
         return
-    if result.answer is not None:
+    if result.best is not None and result.confidence is not None:
         out.print(_confidence_line(result))
     out.print(_shares(result))
+    if result.answer_set is not None:
+        out.print(literal(f"Answer set: {' | '.join(result.answer_set) or '(empty)'}"))
+    for step in result.steps:
+        confidence = "no confidence" if step.confidence is None else f"{step.confidence:.2f}"
+        outcome = "abstained" if step.abstained else "answered"
+        out.print(literal(f"{step.model}: {outcome} at {confidence}; {describe_usage(step.usage)}", "dim"))
+    if not result.steps and result.settings.get("backend") == "server":
+        out.print(describe_usage(result.usage), style="dim")
+
+
+def describe_usage(usage: Usage) -> str:
+    cost = "" if usage.cost is None else f", costing {usage.cost:.4g}"
+    tokens = f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
+    return f"{counted(usage.requests, 'request')}, {tokens}{cost}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _why_abstained(result: Result) -> str:
+    if result.best is None:
+        return "No answer: no sample gave one."
+    if (threshold := result.settings.get("threshold")) is None:
+        return "No answer: the calibration certifies no threshold."
+    return f"No answer: the confidence is below the threshold of {threshold:.3g}."
 
 
 def _confidence_line(result: Result) -> Text:
     confidence = result.confidence or 0
     colour = "green" if confidence >= 0.7 else "yellow" if confidence >= 0.4 else "red"
-    return Text.assemble("Agreement ", (f"{confidence:.2f}", f"bold {colour}"), f" over {len(result.draws)} samples")
+    name, value = (
+        ("Chance of being right", f"{confidence:.0%}") if result.calibrated else ("Agreement", f"{confidence:.2f}")
+    )
+    certified = f"; certified error rate at most {result.max_error:.0%}" if result.max_error else ""
+    return Text.assemble(f"{name} ", (value, f"bold {colour}"), f" over {len(result.draws)} samples{certified}")
 
 
 def _shares(result: Result) -> Table:
@@ -53,7 +84,7 @@ def _shares(result: Result) -> Table:
     for place, (alternative, label) in enumerate(zip(shown, labels, strict=True)):
         _add_bar(table, alternative.share, literal(label), "blue" if place else "bright_cyan")
     if others:
-        count = f"{len(others)} other answer{'s' * (len(others) > 1)}"
+        count = counted(len(others), "other answer")
         _add_bar(table, sum(other.share for other in others), Text(f"({count})", "dim"), "dim")
     for cause, share in result.non_answers.items():
         errors = [sample.error for sample in result.draws if sample.error and cause == "failed"]

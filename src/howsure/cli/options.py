@@ -1,24 +1,27 @@
 """Options that mean the same in every command, each declared once."""
 
 import inspect
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from howsure.asking import AskOptions
 from howsure.confidence.operators import OPERATORS
 from howsure.errors import InputError
+from howsure.grading import RULES, JudgeGrader, SqlGrader
 from howsure.models import DEFAULT_MODEL, Deferred
-from howsure.scoring import ScoreOptions
+from howsure.models.server.address import names_service
+from howsure.models.server.dialects import DIALECTS
 from howsure.similarity import SIMILARITIES
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the results.")]
+Options = dict[str, Any]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
-Encoding = Annotated[str | None, typer.Option(help="The input's encoding, if it is not UTF-8.")]
 
 
 def _option(panel: str, text: str, *names: str, default: str | bool = False) -> Any:
@@ -26,62 +29,130 @@ def _option(panel: str, text: str, *names: str, default: str | bool = False) -> 
 
 
 @dataclass
-class ScoreFlags:
-    similarity: Annotated[
-        str | None,
-        _option("Scoring", f"{', '.join(SIMILARITIES)}; or nli:MODEL, embedding:MODEL.", default="answer"),
-    ] = None
-    aggregator: Annotated[str | None, _option("Scoring", f"{', '.join(OPERATORS)}.", default="mean")] = None
+class ReadFlags:
+    column: Annotated[list[str] | None, _option("Input", "Your own column name, as in question=Frage. Repeat it.")] = (
+        None
+    )
+    encoding: Annotated[str | None, _option("Input", "The encoding, if it is not UTF-8.")] = None
+    requests: Annotated[Path | None, _option("Input", "The input file of the OpenAI batch being read.")] = None
 
-    def options(self) -> ScoreOptions:
-        return {"similarity": self.similarity, "aggregator": self.aggregator}
+    def options(self) -> Options:
+        if wrong := [pair for pair in self.column or () if "=" not in pair]:
+            raise InputError(f"--column is {wrong[0]!r}: write ROLE=NAME, as in question=Frage.")
+        columns = dict(pair.split("=", 1) for pair in self.column or ())
+        return {"columns": columns, "encoding": self.encoding, "requests": self.requests}
+
+
+SimilarityFlag = Annotated[
+    str | None, _option("Scoring", f"{', '.join(SIMILARITIES)}; or nli:MODEL, embedding:MODEL.", default="answer")
+]
 
 
 @dataclass
-class SampleFlags:
+class ScoreFlags:
+    similarity: SimilarityFlag = None
+    aggregator: Annotated[str | None, _option("Scoring", f"{', '.join(OPERATORS)}.", default="mean")] = None
+    calibration: Annotated[Path | None, _option("Scoring", "A file from `fit`: gives probabilities.")] = None
+    threshold: Annotated[float | None, _option("Scoring", "Abstain below this confidence.")] = None
+
+    def options(self) -> Options:
+        return asdict(self)
+
+
+@dataclass
+class ModelFlags:
     model: Annotated[
         str | None,
-        _option("Model", "A Hugging Face name or a folder.", "--model", "-m", default=DEFAULT_MODEL),
+        _option(
+            "Model", "A hub name, a folder, or a server's model (openai:NAME).", "--model", "-m", default=DEFAULT_MODEL
+        ),
     ] = None
     device: Annotated[str | None, _option("Model", "cpu, cuda or mps.", default="the fastest")] = None
     dtype: Annotated[str | None, _option("Model", "float32, bfloat16 or float16.")] = None
     trust_remote_code: Annotated[bool, _option("Model", "Run the model's own code.", "--trust-remote-code")] = False
+    base_url: Annotated[str | None, _option("Server", "An OpenAI-compatible endpoint.")] = None
+    api_key_env: Annotated[str | None, _option("Server", "The environment variable that holds its key.")] = None
+    server: Annotated[str | None, _option("Server", f"{', '.join(DIALECTS)}.", default="detected")] = None
+    concurrency: Annotated[int | None, _option("Server", "The most requests in flight.", default="8")] = None
+    timeout: Annotated[float | None, _option("Server", "Seconds for one request.", default="600")] = None
+    retries: Annotated[int | None, _option("Server", "Further tries of a failed request.", default="8")] = None
+    price: Annotated[str | None, _option("Server", "Of a million input and output tokens, as in 0.15,0.6.")] = None
+    extra_body: Annotated[str | None, _option("Server", "A JSON object to add to each request.")] = None
+
+    def deferred(self) -> Deferred:
+        loading: Any = asdict(self)
+        loading["price"] = self.price and tuple(_numbers(self.price, "--price"))
+        loading["extra_body"] = self.extra_body and _json_object(self.extra_body)
+        return Deferred(loading.pop("model"), loading)
+
+    def beside(self, name: str) -> Deferred:
+        """A fallback is on the first model's server, unless a prefix names its own."""
+        first = self.deferred()
+        if names_service(name) or (first.is_served and not self.base_url):
+            return Deferred(name, {})
+        return Deferred(name, first.options | {"price": None})
+
+
+@dataclass
+class SampleFlags:
     samples: Annotated[int | None, _option("Sampling", "How many to draw.", "--samples", "-n", default="12")] = None
     temperatures: Annotated[
-        str | None,
-        _option("Sampling", "The samples are dealt over these in turn.", default="0.25,0.5,0.75,1"),
+        str | None, _option("Sampling", "The samples are dealt over these in turn.", default="0.25,0.5,0.75,1")
     ] = None
-    max_tokens: Annotated[int | None, _option("Sampling", "The longest reply.", default="256")] = None
+    max_tokens: Annotated[int | None, _option("Sampling", "The longest reply.", default="256, or the server's")] = None
     seed: Annotated[int | None, _option("Sampling", "Reproduces a run.")] = None
-    stop: Annotated[list[str] | None, _option("Sampling", "End a reply at this text. May be repeated.")] = None
+    stop: Annotated[list[str] | None, _option("Sampling", "End a reply at this text. Repeat it.")] = None
     top_k: Annotated[int | None, _option("Sampling", "Draw only from this many likeliest tokens.")] = None
     top_p: Annotated[float | None, _option("Sampling", "Draw only from tokens that hold this much mass.")] = None
     system: Annotated[str | None, _option("Prompt", "A system prompt.")] = None
     template: Annotated[str | None, _option("Prompt", "How {question}, {context} and {choices} make the prompt.")] = (
         None
     )
+    fallback: Annotated[list[str] | None, _option("Cost", "The next model, for answers below the threshold.")] = None
+    early_stop: Annotated[bool, _option("Cost", "Stop drawing once the decision is sure.", "--early-stop")] = False
+    token_budget: Annotated[int | None, _option("Cost", "Start no request once this many tokens are spent.")] = None
+    store: Annotated[Path | None, _option("Cost", "Keep and reuse samples here.", default="beside run's output")] = None
 
-    def options(self) -> AskOptions:
-        loading = {"device": self.device, "dtype": self.dtype, "trust_remote_code": self.trust_remote_code}
-        return {
-            "model": Deferred(self.model, loading),
-            "samples": self.samples,
-            "temperatures": None if self.temperatures is None else _numbers(self.temperatures),
-            "max_tokens": self.max_tokens,
-            "seed": self.seed,
+    def options(self, model: ModelFlags) -> Options:
+        options = asdict(self) | {
+            "model": model.deferred(),
+            "fallback": [model.beside(name) for name in self.fallback or ()],
+            "temperatures": None if self.temperatures is None else _numbers(self.temperatures, "--temperatures"),
             "stop": self.stop and [_with_newlines(text) for text in self.stop],
-            "top_k": self.top_k,
-            "top_p": self.top_p,
-            "system": self.system,
             "template": self.template and _with_newlines(self.template),
+            "early_stop": self.early_stop or None,
         }
+        return {name: value for name, value in options.items() if value is not None}
 
 
-def _numbers(text: str) -> list[float]:
+@dataclass
+class GradeFlags:
+    grader: Annotated[
+        str | None, _option("Grading", f"Against gold answers: {', '.join(RULES)}; or rougeL:0.3.", default="auto")
+    ] = None
+    database: Annotated[Path | None, _option("Grading", "Grade SQL on this SQLite file, or folder of them.")] = None
+    judge: Annotated[str | None, _option("Grading", "Grade with this model, embedded or as in openai:NAME.")] = None
+
+    def options(self) -> Options:
+        if sum(map(bool, (self.grader, self.database, self.judge))) > 1:
+            raise InputError("Give only one of --grader, --database and --judge.")
+        if self.database:
+            return {"grader": SqlGrader(self.database)}
+        return {"grader": JudgeGrader(self.judge) if self.judge else self.grader}
+
+
+def _json_object(text: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise InputError("""--extra-body is no JSON object: write it as in '{"reasoning_effort": "low"}'.""")
+
+
+def _numbers(text: str, flag: str) -> list[float]:
     try:
         return [float(part) for part in text.replace(",", " ").split()]
     except ValueError as error:
-        raise InputError(f"--temperatures is {text!r}: give numbers, as in 0.5,1.") from error
+        raise InputError(f"{flag} is {text!r}: give numbers, as in 0.5,1.") from error
 
 
 def _with_newlines(text: str) -> str:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from howsure.files.jsonl import as_json
+from howsure.files.writing import as_json
 from howsure.records import encodable
 
 out = Console(highlight=False, markup=False, emoji=False)
@@ -30,15 +30,15 @@ def complain(message: str, *, label: str = "Error", style: str = "red") -> None:
 
 
 def print_json(value: Mapping[str, Any]) -> None:
-    text = _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", as_json(value))
-    sys.stdout.buffer.write(f"{text}\n".encode())
+    text = _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", as_json(value).decode())
+    sys.stdout.buffer.write(text.encode())
 
 
 @contextmanager
-def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(verb: str) -> Iterator[Callable[[int, int], None] | None]:
     """Starts at the first report, so that it does not fight a model's download bars."""
     columns = (TextColumn(verb), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    bar = Progress(*columns, console=err, transient=True)
     task = bar.add_task(verb)
 
     def report(done: int, total: int) -> None:
@@ -46,6 +46,6 @@ def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
         bar.start()
 
     try:
-        yield report
+        yield report if err.is_terminal else None
     finally:
         bar.stop()

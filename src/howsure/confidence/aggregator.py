@@ -18,7 +18,7 @@ class Aggregator(ABC):
 
     @abstractmethod
     def confidences(self, comparison: Comparison) -> Floats:
-        """One for each distinct answer, from 0 to 1."""
+        """[answers, (futures)], from 0 to 1."""
 
 
 class Agreement(Aggregator):
@@ -40,6 +40,8 @@ def resolve_aggregator(aggregator: AggregatorLike | None) -> Aggregator:
         return aggregator
     if callable(aggregator):
         return _from_function(aggregator)
+    if aggregator and ":" in aggregator:
+        raise InputError(f"These samples were scored with {aggregator}: pass it again, or name an aggregator.")
     return named("aggregator", aggregator or "mean", _AGREEMENTS)
 
 
@@ -47,7 +49,7 @@ def _from_function(function: Callable[[Floats], float]) -> Agreement:
     name = f"custom:{getattr(function, '__name__', type(function).__name__)}"
 
     def operator(rows: Floats) -> Floats:
-        values = np.array([function(row) for row in rows], np.float64)
+        values = np.apply_along_axis(function, -1, rows).astype(np.float64)
         if not np.all(np.abs(values - 0.5) <= 0.5001):
             raise InputError(f"The aggregator {name} went outside 0 to 1: rescale it.")
         return values.clip(0, 1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,11 @@ import numpy as np
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.errors import InputError
-from howsure.records import Floats, Sample
+from howsure.records import Floats, Ints, Sample
 from howsure.similarity import Similarity
+
+NON_ANSWER = -1
+UNSEEN_ANSWER = -2
 
 _ROUNDING = 1e-4
 
@@ -27,7 +31,7 @@ class Comparison:
         """The distinct replies that answer, in the order of their first samples."""
         self.first_samples: list[int] = []
         self.places: list[int] = []
-        """Each sample's place in `answers`, or -1."""
+        """Each sample's place in `answers`, or `NON_ANSWER`."""
         self.non_answers: Counter[NonAnswer] = Counter()
         seen: dict[tuple[str, str | None], tuple[int, NonAnswer | None]] = {}
         for number, sample in enumerate(samples):
@@ -37,13 +41,17 @@ class Comparison:
             self.places.append(known[0])
             if known[1]:
                 self.non_answers[known[1]] += 1
+        self.grid: Ints = np.array(self.places)
+        self._views: dict[str, Floats] = {}
 
     def _read(self, sample: Sample, number: int) -> tuple[int, NonAnswer | None]:
         if sample.finish_reason == "error":
-            return -1, "failed"
+            return NON_ANSWER, "failed"
+        if sample.finish_reason == "refusal":
+            return NON_ANSWER, "refusal"
         reply = Reply(sample.text, self.asked, cut_off=sample.finish_reason == "length")
         if reply.non_answer:
-            return -1, reply.non_answer
+            return NON_ANSWER, reply.non_answer
         self.answers.append(reply)
         self.first_samples.append(number)
         return len(self.answers) - 1, None
@@ -59,14 +67,44 @@ class Comparison:
             raise InputError(f"The similarity {self.similarity.name} went outside 0 to 1: rescale it.")
         return matrix if farthest <= 0.5 else matrix.clip(0, 1)
 
+    def view(self, similarity: Similarity) -> Floats:
+        """The distinct answers as another similarity sees them."""
+        if similarity.name == self.similarity.name:
+            return self.matrix
+        if similarity.name not in self._views:
+            self._views[similarity.name] = similarity.matrix(self.answers)
+        return self._views[similarity.name]
+
+    def continued(self, futures: Ints) -> "Comparison":
+        """As if more samples had come. Each row of `futures` is one way, and adds an axis to what follows."""
+        _ = self.matrix
+        twin = copy(self)
+        twin.grid = np.hstack([np.tile(self.grid, (len(futures), 1)), futures])
+        return twin
+
     def rows(self, matrix: Floats | None = None) -> Floats:
-        """For each distinct answer, its similarity to the N - 1 other samples, in no set order."""
-        rows = (self.matrix if matrix is None else matrix).take(self.places, axis=1)
-        if self.non_answers:
-            rows[:, np.equal(self.places, -1)] = 0
+        """[answers, (futures), N - 1]: each distinct answer's similarity to the other samples, in no set order."""
+        rows = (self.matrix if matrix is None else matrix).take(self.grid, axis=1, mode="clip")
+        if self.non_answers or self.grid.ndim > 1:
+            rows[:, self.grid < 0] = 0
         # The last column takes the place of each answer's similarity to itself.
-        rows[np.arange(len(rows)), self.first_samples] = rows[:, -1]
-        return rows[:, :-1]
+        rows[np.arange(len(rows)), ..., self.first_samples] = rows[..., -1]
+        return rows[..., :-1]
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        """The distinct answers, gathered into those that say the same. The one most agreed with leads each."""
+        if not self.answers:
+            return []
+        matrix, same_at = self.matrix.tolist(), self.similarity.same_answer_at
+        groups: dict[int, list[int]] = {}
+        for place in (-self.rows().sum(axis=-1).round(12)).argsort(kind="stable").tolist():
+            nearest = max(groups, key=matrix[place].__getitem__, default=place)
+            groups.setdefault(nearest if matrix[place][nearest] >= same_at else place, []).append(place)
+        return list(groups.values())
+
+    def share(self, group: Sequence[int]) -> float:
+        return sum(map(self.places.count, group)) / len(self.places)
 
     def per_sample(self, values: Sequence[float]) -> list[float]:
         """Spread a value for each distinct answer over the samples. A non-answer gets 0."""

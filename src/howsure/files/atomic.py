@@ -1,22 +1,52 @@
 """Write a file so that it is either whole or as it was."""
 
+import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 from howsure.errors import InputError
 
 
 @contextmanager
-def replacing(output: Path, source: Path) -> Iterator[TextIO]:
-    """Rows go to OUTPUT.partial, which takes the output's place at the end, and stays if the job stops."""
-    if output.exists() and output.samefile(source):
-        raise InputError(f"The output {output} is the input: choose another name.")
-    partial = output.with_name(f"{output.name}.partial")
+def writing(output: Path) -> Iterator[None]:
     try:
-        with partial.open("w", encoding="utf-8", buffering=1) as file:
-            yield file
-        partial.replace(output)
+        yield
     except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {output}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(output: Path) -> Iterator[Path]:
+    """Yields a temporary path, whose file takes the output's place if the block succeeds."""
+    if output.exists() and not output.is_file():
+        # A device or a pipe is written to, never replaced.
+        with writing(output):
+            yield output
+        return
+    target = output.resolve()
+    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    with writing(output):
+        try:
+            temporary.touch(target.stat().st_mode if target.exists() else 0o666)
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def check_output(output: Path, *inputs: object) -> None:
+    """Fail before any work is done."""
+    for source in inputs:
+        if (
+            isinstance(source, str | os.PathLike)
+            and Path(source).exists()
+            and output.exists()
+            and output.samefile(source)
+        ):
+            raise InputError(f"The output {output} is the input: choose another name.")
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: name a file in a folder that exists.")

@@ -1,70 +1,49 @@
-"""A row of a user's file: the question and samples in it, and the output row made from it."""
+"""A row of a user's file: the question, samples and labels in it."""
 
-import re
+import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from howsure.answers.asked import Asked
 from howsure.errors import InputError
+from howsure.files.cells import as_label, as_number
+from howsure.files.columns import Named, find_columns
 from howsure.limits import MAX_SAMPLES
-from howsure.records import FinishReason, Question, Sample, checked_choices
-from howsure.results import RESULT_FORMAT, SCORE_FIELDS, Result
-
-_COLUMN_NAMES = {
-    "question": ("question", "prompt", "messages", "query", "problem", "instruction", "input"),
-    "context": ("context", "passage"),
-    "choices": ("choices", "options"),
-    "samples": ("samples", "responses", "sampled_responses", "generations", "completions", "outputs"),
-    "finish_reasons": ("finish_reasons",),
-    "temperatures": ("temperatures",),
-    "logprobs": ("logprobs",),
-    "token_logprobs": ("token_logprobs",),
-    "tokens": ("tokens",),
-    "correct": ("correct",),
-}
-# These describe a row's samples one by one, so they must not stand beside newly drawn ones.
-_ABOUT_SAMPLES = (
-    "samples",
-    "finish_reasons",
-    "temperatures",
-    "logprobs",
-    "token_logprobs",
-    "tokens",
-    "correct",
-)
-
-_FINISH_REASONS: dict[str, FinishReason] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "error": "error",
-    "content_filter": "error",
-}
+from howsure.records import Question, Sample, checked_choices, finish_reason
+from howsure.results import RESULT_FORMAT
 
 
 class Row:
     """A row's fields, or the reason that it could not be read. `place` names it in messages."""
 
-    def __init__(self, fields: Mapping[str, Any], place: str = "", error: str | None = None) -> None:
-        self.fields, self.place, self._error = fields, place, error
-        self._columns = _columns(tuple(fields))
+    def __init__(self, fields: Mapping[str, Any], place: str = "", error: str | None = None, named: Named = ()) -> None:
+        self.fields, self.place, self.error, self._named = fields, place, error, dict(named)
+        self.columns = find_columns(tuple(fields), named)
 
     def get(self, role: str) -> Any:
-        column = self._columns.get(role)
+        column = self.columns.get(role)
+        if isinstance(column, tuple):
+            return [self.fields[name] for name in column]
         return None if column is None else self.fields[column]
 
     def _required(self, role: str) -> Any:
-        if self._error:
-            raise InputError(self._error)
-        if role not in self._columns:
+        if self.error:
+            raise InputError(self.error)
+        if role not in self.columns:
             found = ", ".join(map(str, list(self.fields)[:12])) or "no fields"
-            raise InputError(f'There is no "{role}" field (the row has {found}): add or rename one.')
+            raise InputError(
+                f'There is no "{self._named.get(role, role)}" field (the row has {found}): '
+                f"name the one to use, as in --column {role}=NAME."
+            )
         return self.get(role)
+
+    def explained(self, error: object) -> str:
+        return f"{self.place}: {error}" if self.place else str(error)
 
     def question(self) -> Question:
         prompt = self._required("question")
-        return Question.of("" if prompt is None else prompt, context=self.get("context"), choices=self.get("choices"))
+        prompt = "" if prompt is None else str(prompt) if isinstance(prompt, int | float) else prompt
+        return Question.of(prompt, context=self.get("context"), choices=self._choices())
 
     def question_or_error(self) -> Question | InputError:
         try:
@@ -76,7 +55,15 @@ class Row:
         """Samples can be scored without their question, though less well."""
         prompt = self.get("question")
         text = prompt if isinstance(prompt, str) else self.question().text if isinstance(prompt, list) else ""
-        return Asked(text, checked_choices(self.get("choices")))
+        return Asked(text, self._choices())
+
+    def _choices(self) -> tuple[str, ...]:
+        choices = self.get("choices")
+        if isinstance(choices, Mapping) and "text" in choices:
+            choices = choices["text"]
+        while isinstance(choices, list) and choices and choices[-1] in (None, ""):
+            choices = choices[:-1]
+        return checked_choices(choices)
 
     def samples(self) -> list[Sample]:
         texts = self._required("samples")
@@ -87,67 +74,82 @@ class Row:
         # Repeats share one record, which matters on files of a million samples.
         plain = {text: Sample(text) for text in {text for text in texts if type(text) is str}}
         samples = [plain[text] if type(text) is str else _sample(text) for text in texts]
-        if (reasons := self.per_sample("finish_reasons", len(texts))) is not None:
-            samples = [_finished(sample, reason) for sample, reason in zip(samples, reasons, strict=True)]
+        if reasons := self._per_sample("finish_reasons", len(texts)):
+            pairs = zip(samples, reasons, strict=True)
+            samples = [s if s.finish_reason else s._replace(finish_reason=finish_reason(r)) for s, r in pairs]
+        # Scoring text needs no log-probabilities, so a list of another shape is only left unused.
+        logprobs = self.get("logprobs")
+        if isinstance(logprobs, list) and len(logprobs) == len(samples):
+            samples = [s._replace(mean_logprob=_logprob(value)) for s, value in zip(samples, logprobs, strict=True)]
         return samples
 
-    def per_sample(self, role: str, count: int) -> Sequence[Any] | None:
+    def _per_sample(self, role: str, count: int) -> Sequence[Any] | None:
         values = self.get(role)
-        if values is None or values == []:
+        if not isinstance(values, list | tuple) or not values:
             return None
-        if not isinstance(values, list | tuple) or len(values) != count:
-            raise InputError(f'"{self._columns[role]}" must be a list with one entry for each of {count} samples.')
+        if len(values) != count:
+            raise InputError(f'"{role}" has {len(values)} entries for {count} samples: give one for each.')
         return values
+
+    def labels(self, count: int) -> list[bool | None] | bool | None:
+        """A label for each sample, or a single one for the chosen answer."""
+        if (each := self._per_sample("correct", count)) is not None:
+            return [as_label(value) for value in each]
+        return None if self.get("correct") == [] else as_label(self.get("correct"))
+
+    def gold(self) -> list[str]:
+        gold = self.get("answers")
+        if gold is None:
+            gold = self.fields.get("input_answer") if self.is_ours else self.get("answer")
+        if isinstance(gold, Mapping):
+            # SQuAD's and TriviaQA's own layouts.
+            gold = gold.get("text") or gold.get("aliases")
+        return [str(text) for text in (gold if isinstance(gold, list) else [gold]) if text not in (None, "")]
+
+    def confidence(self) -> float | None:
+        confidence = as_number(self.get("confidence"), "confidence")
+        if confidence is not None and not 0 <= confidence <= 1:
+            raise InputError(f"The confidence {confidence} is outside 0 to 1: rescale it, with higher meaning surer.")
+        return confidence
+
+    @property
+    def is_ours(self) -> bool:
+        settings = self.fields.get("settings")
+        return isinstance(settings, Mapping) and isinstance(settings.get("howsure_format"), int)
 
     @property
     def settings(self) -> Mapping[str, Any]:
         """What howsure recorded, if it wrote this row."""
-        settings = self.fields.get("settings")
-        if not isinstance(settings, Mapping) or not isinstance(settings.get("howsure_format"), int):
-            return {}
-        if settings["howsure_format"] > RESULT_FORMAT:
+        settings: Mapping[str, Any] = self.fields["settings"] if self.is_ours else {}
+        if settings and settings["howsure_format"] > RESULT_FORMAT:
             raise InputError("A newer howsure wrote this row: upgrade to read it.")
         return settings
 
-    def output(self, result: Result, *, new_samples: bool) -> dict[str, Any]:
-        """The row with the result added. A user's field in the way moves to `input_<name>`."""
-        added = result.to_dict(with_samples=new_samples)
-        if result.error and self.place:
-            added["error"] = f"{self.place}: {result.error}"
-        settings = self.fields.get("settings")
-        ours = SCORE_FIELDS if isinstance(settings, Mapping) and "howsure_format" in settings else ()
-        stale = {self._columns.get(role) for role in _ABOUT_SAMPLES} if new_samples else ()
-        kept = {}
-        for name, value in self.fields.items():
-            if name in ours:
-                continue
-            if name in added or name in stale:
-                while name in self.fields:
-                    name = f"input_{name}"
-            kept[name] = value
-        return kept | added
-
-
-@lru_cache(maxsize=256)
-def _columns(names: tuple[str, ...]) -> dict[str, str]:
-    """Which field plays each role, whatever its letter case and spacing."""
-    plain = {re.sub(r"[\s-]+", "_", str(name).strip().lower()): name for name in reversed(names)}
-    found = {role: [plain[name] for name in usual if name in plain] for role, usual in _COLUMN_NAMES.items()}
-    return {role: columns[0] for role, columns in found.items() if columns}
+    @property
+    def best(self) -> int | None:
+        """The sample that howsure chose, if it wrote this row."""
+        best, samples = self.fields.get("best"), self.get("samples")
+        if not self.is_ours or best is None:
+            return None
+        if not isinstance(best, int | float) or (isinstance(samples, list) and best not in range(len(samples))):
+            raise InputError(f'"best" is {best!r}, which is no sample\'s number: score the row again.')
+        return int(best)
 
 
 def _sample(value: object) -> Sample:
     if isinstance(value, Sample):
         return value
-    # Data frames write a missing text as NaN, which alone differs from itself.
-    if value is None or value != value:
-        return Sample.failed("The sample is missing.")
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int | float) and value == value:
         return Sample(str(value))
+    # Data frames write a missing text as NaN.
+    if value is None or isinstance(value, float):
+        return Sample.failed("The sample is missing.")
     raise InputError(f"A sample is a {type(value).__name__}: give each as its text.")
 
 
-def _finished(sample: Sample, reason: object) -> Sample:
-    if sample.finish_reason or reason is None:
-        return sample
-    return sample._replace(finish_reason=_FINISH_REASONS.get(str(reason).lower(), "stop"))
+def _logprob(value: object) -> float | None:
+    if isinstance(value, list):
+        tokens = [_logprob(token) for token in value]
+        return None if not tokens or None in tokens else sum(filter(None, tokens)) / len(tokens)
+    number = as_number(value, "log-probability") if isinstance(value, str | int | float) else None
+    return number if number is not None and math.isfinite(number) else None

@@ -2,59 +2,116 @@
 
 import os
 from collections.abc import Callable, Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from howsure.errors import InputError, needs_extra
-from howsure.models.base import Model
+from howsure.models.base import Model, Price, embedded_identity
+from howsure.models.cluster import ClusterModel
 from howsure.models.function import FunctionModel
+from howsure.models.server.address import names_service
 
 DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 
-ModelLike = Model | str | os.PathLike[str] | Callable[..., Any]
+
+class EmbeddedOptions(TypedDict, total=False):
+    device: str | None
+    """Default: CUDA, then MPS, then the CPU."""
+    dtype: str | None
+    """Default: bfloat16 where the hardware has it, else float32."""
+    trust_remote_code: bool
+
+
+class LoadOptions(EmbeddedOptions, total=False):
+    base_url: str | None
+    api_key_env: str | None
+    """The environment variable that holds the key for `base_url`."""
+    server: str | None
+    """The kind of server, where it cannot be detected."""
+    concurrency: int | None
+    timeout: float | None
+    retries: int | None
+    price: Price | None
+    extra_body: Mapping[str, Any] | None
 
 
 class Deferred(NamedTuple):
     """The arguments of `load_model`, for a caller that has cheaper things to check first."""
 
     name: str | None
-    options: Mapping[str, Any]
+    options: LoadOptions
+
+    @property
+    def is_served(self) -> bool:
+        return self.options.get("base_url") is not None or names_service(self.name or "")
 
 
-def load_model(
-    model: ModelLike = DEFAULT_MODEL,
-    *,
-    device: str | None = None,
-    dtype: str | None = None,
-    trust_remote_code: bool = False,
-) -> Model:
-    """Load a transformers chat model by hub name or folder, or make a model of a function.
+ModelLike = Model | str | os.PathLike[str] | Callable[..., Any]
 
-    `device` defaults to CUDA, then MPS, then the CPU; `dtype` to bfloat16 where the hardware has it, else
-    float32. A model's own code runs only with `trust_remote_code`.
+
+def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -> Model:
+    """A transformers chat model by hub name or folder, a server's model, or a model made of a function.
+
+    A model is embedded unless `base_url` or a prefix such as "openai:" says otherwise.
     """
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None and value is not False}
     if isinstance(model, Model):
+        _allow_only(given, set(), "a model that is loaded already")
         return model
     if callable(model):
-        return FunctionModel(model)
-    if not isinstance(model, str | os.PathLike):
+        _allow_only(given, {"concurrency"}, "a function")
+        return FunctionModel(model, **given)
+    if not isinstance(model, str | os.PathLike | None):
         raise InputError(f"The model is a {type(model).__name__}: give a hub name, a folder or a function.")
+    name = os.fspath(model or "")
+    if Deferred(name, options).is_served:
+        from howsure.models.server.model import ServerModel
+
+        _allow_only(given, LoadOptions.__optional_keys__ - EmbeddedOptions.__optional_keys__, "a server")
+        return ServerModel(name, **given)
+    _allow_only(given, EmbeddedOptions.__optional_keys__, "an embedded model (a server needs --base-url)")
     with needs_extra("local", "The embedded model"):
         from howsure.models.embedded.model import EmbeddedModel
-    return EmbeddedModel(os.fspath(model), device=device, dtype=dtype, trust_remote_code=trust_remote_code)
+    return EmbeddedModel(name or DEFAULT_MODEL, **given)
 
 
-def resolve_model(model: ModelLike | Deferred | None) -> Model:
-    """Like `load_model`, but the last model given by name stays loaded for the next call."""
-    if isinstance(model, Deferred):
-        return load_model(model.name or DEFAULT_MODEL, **model.options)
-    model = DEFAULT_MODEL if model is None else model
-    return _load_named(os.fspath(model)) if isinstance(model, str | os.PathLike) else load_model(model)
+def _allow_only(given: Mapping[str, Any], allowed: set[str] | frozenset[str], kind: str) -> None:
+    if stray := sorted(given.keys() - allowed):
+        raise InputError(f"The option {stray[0]} does not apply to {kind}: leave it out.")
 
 
-@lru_cache(maxsize=1)
-def _load_named(name: str) -> Model:
+def deferred(model: ModelLike | Deferred | None) -> Deferred | None:
+    """The model as a name with options, if it is given as one."""
+    if isinstance(model, str | os.PathLike | None):
+        return Deferred(os.fspath(model) if model else None, {})
+    return model if isinstance(model, Deferred) else None
+
+
+def resolve_model(model: ModelLike | Deferred | None, ray: str | None = None) -> Model:
+    """Like `load_model`, but the embedded models last given by name stay loaded for the next call."""
+    spec = deferred(model)
+    if spec is None or spec.is_served:
+        loaded = load_model(spec.name, **spec.options) if spec else load_model(model)  # type: ignore[arg-type]
+        return ClusterModel(ray, lambda: loaded, loaded.name, loaded.backend, loaded.identity) if ray else loaded
+    name = spec.name or DEFAULT_MODEL
+    identity = embedded_identity(name, spec.options.get("dtype"))
+    if ray:
+        return ClusterModel(ray, partial(load_model, name, **spec.options), name, "embedded", identity)
+    return load_model(name, **spec.options) if spec.options else _load_embedded(name, identity)
+
+
+@lru_cache(maxsize=2)
+def _load_embedded(name: str, identity: str) -> Model:
     return load_model(name)
 
 
-__all__ = ["DEFAULT_MODEL", "Deferred", "FunctionModel", "Model", "ModelLike", "load_model", "resolve_model"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Deferred",
+    "FunctionModel",
+    "Model",
+    "ModelLike",
+    "deferred",
+    "load_model",
+    "resolve_model",
+]

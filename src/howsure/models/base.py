@@ -2,15 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from howsure.records import Sample
+from howsure.records import Sample, Usage
 from howsure.sampling import Request
+
+Price = tuple[float, float]
+"""Of a million prompt tokens, and of a million completion tokens."""
 
 
 class Model(ABC):
     """A source of samples."""
 
     name: str
+    backend = "custom"
+    price: Price | None = None
+
+    @property
+    def identity(self) -> str:
+        """Stored samples are reused only for a model with the same identity."""
+        return f"{self.backend} {self.name}"
+
+    def priced(self, prompt_tokens: int, completion_tokens: int) -> Usage:
+        cost = self.price and (self.price[0] * prompt_tokens + self.price[1] * completion_tokens) / 1e6
+        return Usage(0, prompt_tokens, completion_tokens, cost)
+
+    def count_requests(self, request: Request) -> int:
+        """For a dry run."""
+        return len(request.draws)
 
     @abstractmethod
     def sample(self, requests: Iterable[Request]) -> Iterator[list[Sample]]:
@@ -19,3 +38,16 @@ class Model(ABC):
         Read ahead to fill a batch, but only so far: `requests` may be endless. A draw that fails is a
         `Sample.failed` in its place, so that one failure neither ends a run nor shifts its answers.
         """
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes make a token."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
+def embedded_identity(name: str, dtype: str | None) -> str:
+    """A folder may be trained again under the same name, so its files' sizes and times count."""
+    folder = Path(name).expanduser()
+    patterns = ("config.json", "*.safetensors", "*.bin", "*.jinja")
+    files = sorted(file for pattern in patterns for file in folder.glob(pattern))
+    return f"embedded {name} {dtype} {[(file.stat().st_size, file.stat().st_mtime_ns) for file in files]}"

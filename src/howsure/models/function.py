@@ -2,23 +2,19 @@
 
 import asyncio
 import inspect
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from howsure.errors import InputError, summary
-from howsure.models.base import Model
-from howsure.models.threads import event_loop, raise_if_cancelled
-from howsure.records import Sample
+from howsure.models.pooled import Job, PooledModel
+from howsure.records import Sample, Usage
 from howsure.sampling import Draw, Request, cut_at_stop
 
 _SETTINGS = ("temperature", "seed", "max_tokens", "stop", "top_k", "top_p")
 
 
-class FunctionModel(Model):
+class FunctionModel(PooledModel):
     """Calls `function` once for each sample, at most `concurrency` calls at a time.
 
     The first parameter gets the prompt: as a list of chat messages if it is named `messages`, else as
@@ -26,13 +22,13 @@ class FunctionModel(Model):
     settings. The function returns the reply's text, or a `Sample`.
     """
 
+    backend = "function"
+
     def __init__(self, function: Callable[..., Any], *, name: str | None = None, concurrency: int = 8) -> None:
-        if concurrency < 1:
-            raise InputError(f"concurrency is {concurrency}: give 1 or more.")
+        super().__init__(concurrency)
         self.name = name or f"function:{getattr(function, '__name__', type(function).__name__)}"
         self._function = function
-        self._concurrency = concurrency
-        self._pool = ThreadPoolExecutor(concurrency, thread_name_prefix="howsure-model")
+        self._fingerprint = "" if name else _fingerprint(function)
         parameters = list(inspect.signature(function).parameters.values())
         if not parameters:
             raise InputError("The model function takes no prompt: define it as f(messages, temperature).")
@@ -41,24 +37,18 @@ class FunctionModel(Model):
         self._named = {p.name for p in parameters[1:] if p.name in _SETTINGS}
         self._takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
-    def sample(self, requests: Iterable[Request]) -> Iterator[list[Sample]]:
-        loop = event_loop()
-        pending: deque[list[Future[Sample]]] = deque()
-        try:
-            for request in requests:
-                pending.append(
-                    [self._pool.submit(copy_context().run, self._draw, request, d, loop) for d in request.draws]
-                )
-                if len(pending) > 2 * self._concurrency:
-                    yield _first_when_done(pending)
-            while pending:
-                yield _first_when_done(pending)
-        finally:
-            for future in chain.from_iterable(pending):
-                future.cancel()
+    @property
+    def identity(self) -> str:
+        return f"function {self.name} {self._fingerprint}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(FunctionModel, self._function, name=self.name, concurrency=self.concurrency), ()
+
+    def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
+        sample = self._draw(request, draws[0], job.loop)
+        return [sample if sample.usage else sample._replace(usage=Usage(requests=1))]
 
     def _draw(self, request: Request, draw: Draw, loop: asyncio.AbstractEventLoop) -> Sample:
-        raise_if_cancelled()
         if not self._takes_messages and len(request.messages) > 1:
             return Sample.failed(
                 "The model function takes one text, and this is a conversation: name its first parameter `messages`.",
@@ -96,6 +86,18 @@ class FunctionModel(Model):
         }
 
 
-def _first_when_done(pending: deque[list[Future[Sample]]]) -> list[Sample]:
-    wait(pending[0])
-    return [future.result() for future in pending.popleft()]
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """A function's code, and the texts and client model names that it refers to, tell it from its namesakes."""
+    if isinstance(function, partial):
+        return _fingerprint(function.func) + repr(_names([*function.args, *function.keywords.values()]))
+    if not hasattr(function, "__code__"):
+        return repr(_names([function]))
+    code = function.__code__
+    variables = inspect.getclosurevars(function)
+    referred = [*variables.nonlocals.values(), *variables.globals.values(), getattr(function, "__self__", None)]
+    return repr((code.co_code, code.co_names, _names([*code.co_consts, *(function.__defaults__ or ()), *referred])))
+
+
+def _names(values: Iterable[object]) -> list[str]:
+    found = ((value, getattr(value, "model", None), getattr(value, "model_name", None)) for value in values)
+    return [text for texts in found for text in texts if isinstance(text, str)]

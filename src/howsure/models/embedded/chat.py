@@ -9,7 +9,7 @@ from jinja2 import TemplateError
 
 from howsure.errors import InputError, ModelError, summary
 from howsure.models.embedded.branch import Branch, Job
-from howsure.records import Sample, encodable
+from howsure.records import Sample, Usage, encodable
 from howsure.sampling import Request, cut_at_stop
 
 DEFAULT_MAX_TOKENS = 256
@@ -36,7 +36,7 @@ class Chat:
         reached_stop = partial(self._reached_stop, sampling.stop) if sampling.stop else None
         return Job(prompt, max_tokens, self._end_tokens, reached_stop, sampling.top_k, sampling.top_p)
 
-    def sample(self, branch: Branch, request: Request) -> Sample:
+    def sample(self, branch: Branch, request: Request, is_first: bool) -> Sample:
         if branch.finish_reason == "error":
             overflowed = not all(map(math.isfinite, branch.logprobs))
             cause = "computed NaN: try --dtype float32." if overflowed else "was interrupted: ask again."
@@ -46,7 +46,8 @@ class Chat:
         # Some templates open the reasoning block themselves. Without its tag, cut-off thought reads as an answer.
         if self._tokenizer.decode(branch.job.prompt[-16:]).rstrip().endswith("<think>"):
             text = f"<think>{text}"
-        return Sample(text, branch.finish_reason, branch.temperature, tuple(branch.logprobs))
+        usage = Usage(int(is_first), is_first * len(branch.job.prompt), len(branch.reply))
+        return Sample(text, branch.finish_reason, branch.temperature, tuple(branch.logprobs), usage=usage)
 
     def _encode(self, request: Request) -> list[int]:
         try:

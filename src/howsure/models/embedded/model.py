@@ -3,14 +3,16 @@
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from howsure.errors import InputError, ModelError, summary
-from howsure.models.base import Model
+from howsure.models.base import Model, embedded_identity
 from howsure.models.embedded.adapting import decoder_for
 from howsure.models.embedded.branch import Branch
 from howsure.models.embedded.chat import Chat
@@ -18,17 +20,18 @@ from howsure.models.embedded.tree_decoder import TreeDecoder
 from howsure.models.pretrained import loading, pick_device, pick_dtype
 from howsure.models.threads import raise_if_cancelled
 from howsure.records import Sample
-from howsure.sampling import Request
+from howsure.sampling import Request, failed
 
 # Results leave in order, so this bounds how many finished samples can wait behind a slow one.
 _MOST_SAMPLES_AHEAD = 4096
 _QUEUED_SAMPLES = 512
 
 
-class _Pending(NamedTuple):
+@dataclass
+class _Pending:
     request: Request
     branches: list[Branch]
-    refusal: str | None = None
+    samples: list[Sample] | None = None
 
     @property
     def done(self) -> bool:
@@ -37,6 +40,8 @@ class _Pending(NamedTuple):
 
 class EmbeddedModel(Model):
     """A transformers chat model in this process. Concurrent callers share its batches."""
+
+    backend = "embedded"
 
     def __init__(
         self,
@@ -47,6 +52,8 @@ class EmbeddedModel(Model):
         trust_remote_code: bool = False,
     ) -> None:
         self.name = name
+        self._options: dict[str, Any] = {"device": device, "dtype": dtype, "trust_remote_code": trust_remote_code}
+        self._identity = embedded_identity(name, dtype)
         self.device = pick_device(device)
         self.dtype = pick_dtype(self.device, dtype)
         source = str(Path(name).expanduser()) if name.startswith("~") else name
@@ -68,6 +75,17 @@ class EmbeddedModel(Model):
         self._callers = 0
 
     @property
+    def identity(self) -> str:
+        return self._identity
+
+    def count_requests(self, request: Request) -> int:
+        return 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads its own copy."""
+        return partial(EmbeddedModel, self.name, **self._options), ()
+
+    @property
     def uses_prefix_tree(self) -> bool:
         """False for a model that is decoded one prompt at a time, such as one with recurrent layers."""
         return isinstance(self._decoder, TreeDecoder)
@@ -80,10 +98,12 @@ class EmbeddedModel(Model):
         try:
             while self._top_up(pending, requests):
                 raise_if_cancelled()
-                if pending[0].done:
-                    yield self._samples(pending.popleft())
+                if (samples := pending[0].samples) is not None:
+                    pending.popleft()
+                    yield samples
                 else:
                     self._step_or_wait(pending[0])
+                    self._collect(pending)
         finally:
             self._leave(pending)
 
@@ -98,12 +118,13 @@ class EmbeddedModel(Model):
         return bool(pending)
 
     def _start(self, request: Request) -> _Pending:
-        if not request.draws:
-            return _Pending(request, [])
+        refusal = request.refusal()
+        if refusal or not request.draws:
+            return _Pending(request, [], failed(request.draws, refusal or ""))
         try:
             job = self._chat.job(request)
         except InputError as error:
-            return _Pending(request, [], str(error))
+            return _Pending(request, [], failed(request.draws, str(error)))
         branches = [Branch(job, draw) for draw in request.draws]
         self._decoder.add(branches)
         return _Pending(request, branches)
@@ -127,10 +148,12 @@ class EmbeddedModel(Model):
                 self._stepping = False
                 self._turn.notify_all()
 
-    def _samples(self, finished: _Pending) -> list[Sample]:
-        if finished.refusal:
-            return finished.request.failed(finished.refusal)
-        return [self._chat.sample(branch, finished.request) for branch in finished.branches]
+    def _collect(self, pending: Iterable[_Pending]) -> None:
+        for entry in pending:
+            if entry.samples is None and entry.done:
+                request = entry.request
+                entry.samples = [self._chat.sample(branch, request, n == 0) for n, branch in enumerate(entry.branches)]
+                request.arrived(request.draws, entry.samples)
 
     def _leave(self, abandoned: Iterable[_Pending]) -> None:
         for entry in abandoned:

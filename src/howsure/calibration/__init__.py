@@ -1,0 +1,1 @@
+"""Learning, from labels, the chance that an answer is right, and when to trust it."""

@@ -1,0 +1,49 @@
+"""Labelled questions, as fitting and certifying see them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from howsure.calibration.features import UserFeatures
+from howsure.calibration.methods import Inputs
+from howsure.confidence.comparison import Comparison
+from howsure.records import Floats
+
+Label = bool | None
+
+
+class Example:
+    """One question. A label on a sample holds for every sample with the same text."""
+
+    def __init__(self, comparison: Comparison, labels: Sequence[Label]) -> None:
+        self.comparison, self.labels = comparison, labels
+        self.right, self.wrong = np.zeros((2, len(comparison.answers)))
+        """How many labels of each kind each distinct answer has."""
+        for place, label in zip(comparison.places, labels, strict=True):
+            if place >= 0 and label is not None:
+                (self.right if label else self.wrong)[place] += 1
+        self._features: dict[Inputs, Floats] = {}
+
+    @cached_property
+    def agreement(self) -> Floats:
+        return self.comparison.rows().mean(axis=-1)  # type: ignore[no-any-return]
+
+    @cached_property
+    def labelled(self) -> Floats:
+        return self.right + self.wrong
+
+    def features(self, inputs: Inputs, user_features: UserFeatures | None) -> Floats:
+        if inputs not in self._features:
+            self._features[inputs] = inputs.of(self.comparison, user_features)
+        return self._features[inputs]
+
+    def is_right(self, place: int) -> bool:
+        """An answer with no label, or with both, is not known to be right."""
+        return bool(self.right[place] and not self.wrong[place])
+
+    @property
+    def correct_share(self) -> float:
+        """The share of the commonest right answer, for conformal sets. Its group's leader stands for it."""
+        groups = self.comparison.groups
+        return max((self.comparison.share(group) for group in groups if self.is_right(group[0])), default=0)

@@ -1,0 +1,57 @@
+"""The supervised aggregators by name: what each one sees, and which learner fits it."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from howsure.calibration.features import UserFeatures, from_user, logprobs, several_views, summarise
+from howsure.calibration.predictors import Stored
+from howsure.confidence.comparison import Comparison
+from howsure.confidence.operators import OPERATORS
+from howsure.errors import named
+from howsure.records import Floats
+
+Sees = Literal["score", "row", "summary", "views"]
+
+
+class Method(NamedTuple):
+    sees: Sees
+    learner: str
+    """A function in `learners`, named so that applying a calibration needs no scikit-learn."""
+    least_questions: int | None
+    """How many labelled questions `fit` wants before it considers this by itself. None: never."""
+
+
+# Simplest first.
+METHODS = {
+    "platt": Method("score", "platt", 0),
+    "isotonic": Method("score", "isotonic", 100),
+    "bayes": Method("row", "tempered_bayes", 40),
+    "bayes-naive": Method("row", "naive_bayes", None),
+    "logistic": Method("summary", "logistic", 40),
+    "forest": Method("summary", "forest", 100),
+    "views": Method("views", "blend", 40),
+}
+
+
+class Inputs(Stored):
+    """How to compute a predictor's features."""
+
+    sees: Sees
+    score: str = "mean"
+    """The one score that Platt or isotonic calibration maps: an operator, "logprob" or "features"."""
+    logprobs: bool = False
+    user_features: str | None = None
+    """The name of the user's function, which must be passed again on loading."""
+
+    def of(self, comparison: Comparison, user_features: UserFeatures | None) -> Floats:
+        own = [from_user(comparison, user_features)] if user_features and self.user_features else []
+        if self.sees == "row":
+            return comparison.rows()
+        if self.sees == "score":
+            if own or self.score == "logprob":
+                return own[0][..., :1] if own else logprobs(comparison)
+            score: Floats = named("score", self.score, OPERATORS)(comparison.rows())
+            return score[..., None]
+        base = summarise(comparison.rows()) if self.sees == "summary" else several_views(comparison)
+        return np.concatenate([base, *([logprobs(comparison)] if self.logprobs else []), *own], axis=-1)

@@ -1,0 +1,177 @@
+"""A calibration: everything that `fit` learned, as one versioned JSON file."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from howsure.calibration.features import UserFeatures
+from howsure.calibration.methods import Inputs
+from howsure.calibration.predictors import Foreign, Predictor, Share, Stored
+from howsure.confidence.aggregator import Aggregator
+from howsure.confidence.comparison import Comparison
+from howsure.errors import InputError
+from howsure.files.atomic import replacing
+from howsure.records import Floats
+
+FORMAT = 1
+
+_TIE_BREAK = 1e-6
+
+
+class Settings(Stored):
+    """How the labelled samples were drawn and compared, as far as their rows said."""
+
+    similarity: str
+    samples: int
+    model: str | None = None
+    backend: str | None = None
+    temperatures: list[float] | None = None
+    max_tokens: int | None = None
+    stop: list[str] | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    system: str | None = None
+    template: str | None = None
+
+
+class Certificate(Stored):
+    """With chance 1 - `risk`, at most `max_error` of the answers at or above the threshold are wrong."""
+
+    max_error: Share
+    risk: Share
+    threshold: Share | None
+    """None: no threshold passed, so every question is abstained on."""
+    questions: int
+    answered: int
+    wrong: int
+    early_stop: bool
+
+
+class AnswerSets(Stored):
+    """The answers whose share reaches `cut` hold a right one for `coverage` of questions."""
+
+    coverage: Share
+    cut: Share | None
+    """None: the samples miss the right answer too often for any finite set."""
+
+
+class Report(Stored):
+    """How the fit did on questions that it was not fitted on, by cross-validation."""
+
+    questions: int
+    labels: int
+    chosen_answers: dict[str, float | None]
+    all_samples: dict[str, float | None]
+    log_loss: dict[str, float]
+    """Of each method that was tried, in bits."""
+
+
+class Calibration(Stored):
+    """Pass one as `calibration=` to get probabilities, and any threshold that it certifies."""
+
+    howsure_calibration: Literal[1] = 1
+    method: str
+    settings: Settings
+    report: Report
+    certificate: Certificate | None = None
+    answer_sets: AnswerSets | None = None
+    keeps_choice: bool
+    """Fitted on chosen answers alone, it knows nothing of their rivals, so it never prefers one."""
+    inputs: Inputs
+    predictor: Annotated[Predictor, Field(discriminator="kind")]
+    features: UserFeatures | None = Field(default=None, exclude=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        if isinstance(self.predictor, Foreign):
+            kind = type(self.predictor.estimator).__name__
+            raise InputError(f"A {kind} cannot be saved as JSON: use a logistic regression, a tree or a forest.")
+        with replacing(Path(path)) as temporary:
+            temporary.write_text(self.model_dump_json() + "\n", encoding="utf-8")
+
+    @cached_property
+    def aggregator(self) -> Aggregator:
+        return _Fitted(self)
+
+    def departures(self, drawn_with: Mapping[str, Any]) -> list[str]:
+        """The settings that differ from those fitted on. Another known model is refused."""
+        fitted = self.settings
+        backends = (fitted.backend, drawn_with.get("backend"))
+        if fitted.model and drawn_with.get("model", fitted.model) != fitted.model and "function" not in backends:
+            raise InputError(
+                f"The calibration is for {fitted.model}, not {drawn_with['model']}: fit one on this model's samples."
+            )
+        # Where both were drawn by howsure, a missing setting is known to have been left unset.
+        return [
+            f"{name} {value}, not {drawn_with.get(name)}"
+            for name, value in fitted
+            if name not in ("similarity", "backend")
+            and (all(backends) or (value is not None and name in drawn_with))
+            and drawn_with.get(name) != value
+        ]
+
+    def __repr__(self) -> str:
+        return f"Calibration(method={self.method!r}, report={self.report!r}, certificate={self.certificate!r})"
+
+    __str__ = __repr__
+
+
+CalibrationLike = Calibration | str | os.PathLike[str]
+
+
+def load_calibration(source: CalibrationLike, *, features: UserFeatures | None = None) -> Calibration:
+    """Read a saved calibration. One fitted with your own `features` needs that function again."""
+    if isinstance(source, Calibration):
+        return source
+    try:
+        fields = json.loads(Path(source).read_text(encoding="utf-8-sig"))
+        if fields["howsure_calibration"] > FORMAT:
+            raise InputError(f"A newer howsure wrote the calibration {source}: upgrade to use it.")
+        if fields["predictor"]["kind"] == "foreign":
+            raise KeyError("estimator")
+        calibration = Calibration.model_validate(fields | {"features": features})
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read the calibration {source}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        where = f" at {'.'.join(map(str, error.errors()[0]['loc']))}" if isinstance(error, ValidationError) else ""
+        raise InputError(f"{source} is damaged{where}, or is no calibration: run `howsure fit` again.") from error
+    if calibration.inputs.user_features and features is None:
+        raise InputError(
+            f"{source} was fitted with your function {calibration.inputs.user_features}: "
+            "load it with load_calibration(path, features=...)."
+        )
+    return calibration
+
+
+def as_confidences(chances: Floats, agreement: Floats, *, keeps_choice: bool) -> Floats:
+    """Fitted chances come in steps, and a trace of agreement orders the answers that tie."""
+    if keeps_choice:
+        leader = agreement.round(12).argmax(axis=0, keepdims=True)
+        chances = np.minimum(chances, np.take_along_axis(chances, leader, axis=0))
+    return chances + _TIE_BREAK * (agreement - chances)
+
+
+class _Fitted(Aggregator):
+    calibrated = True
+
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        digest = hashlib.sha256(calibration.predictor.model_dump_json().encode()).hexdigest()
+        self.name = f"calibration:{calibration.method}-{digest[:8]}"
+
+    def confidences(self, comparison: Comparison) -> Floats:
+        fitted = self._calibration
+        features = fitted.inputs.of(comparison, fitted.features)
+        try:
+            chances = fitted.predictor.predict(features)
+        except (ValueError, IndexError) as error:
+            raise InputError("The calibration does not match its features: run `howsure fit` again.") from error
+        return as_confidences(chances, comparison.rows().mean(axis=-1), keeps_choice=fitted.keeps_choice)

@@ -1,0 +1,102 @@
+"""Fallback routing: a question moves on to the next model while the confidence is below the threshold."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Any, Unpack
+
+from howsure.asking import Asker, ModelOptions, chunks
+from howsure.errors import InputError
+from howsure.files.reading import FilePath
+from howsure.models import Deferred, ModelLike
+from howsure.models.ledger import Ledger
+from howsure.models.store import SampleStore
+from howsure.records import Question
+from howsure.results import Result, Step
+
+_NOT_INHERITED = ("model", "calibration")
+
+
+class Fallback:
+    """A later model of a cascade, with any options of its own. The rest it takes from the first.
+
+    With `samples=1` it is the last resort: its answer is taken as it is, with no confidence.
+    """
+
+    def __init__(self, model: ModelLike | Deferred, /, **options: Unpack[ModelOptions]) -> None:
+        self.options: ModelOptions = {**options, "model": model}
+
+
+FallbackLike = Fallback | ModelLike | Deferred
+
+
+class AskOptions(ModelOptions, total=False):
+    fallback: FallbackLike | Sequence[FallbackLike] | None
+    """Where a question goes instead of being abstained on. A bare function is called once, as the last resort."""
+    store: FilePath | None
+    """A SQLite file in which samples are kept, and looked for first."""
+    token_budget: int | None
+    """No request is started once this many tokens are spent."""
+    ray: str | None
+    """The address of a Ray cluster on which to draw."""
+
+
+class Cascade:
+    def __init__(self, ledger: Ledger, ray: str | None, first: ModelOptions, fallbacks: Sequence[Fallback]) -> None:
+        self.ledger = ledger
+        self.first = Asker(ledger, ray, **first)
+        if fallbacks and self.first.scorer.threshold is None and not self.first.scorer.certificate:
+            raise InputError("A fallback needs a threshold below which to be used: give one.")
+        self._later = [Asker(ledger, ray, **_options_of(fallback, first)) for fallback in fallbacks]
+
+    def results(self, questions: Iterable[Question | InputError]) -> Generator[Result, None, None]:
+        if not self._later:
+            yield from self.first.results(questions)
+            return
+        for chunk in chunks(questions):
+            results = [_after((), result, self.first) for result in self.first.results(chunk)]
+            for asker in self._later:
+                doubted = [at for at, result in enumerate(results) if result.abstained and result.draws]
+                for at, result in zip(doubted, asker.results(chunk[at] for at in doubted), strict=True):
+                    results[at] = _after(results[at].steps, _as_fallback(result), asker)
+            yield from results
+
+
+@contextmanager
+def opened(options: AskOptions) -> Iterator[Cascade]:
+    """The cascade that a user's options describe, with its store open. Most have one model."""
+    first: Any = dict(options)
+    given, path, budget, ray = (first.pop(name, None) for name in ("fallback", "store", "token_budget", "ray"))
+    if ray and budget:
+        raise InputError("A token budget cannot be kept on Ray: leave out one of them.")
+    listed = given if isinstance(given, list | tuple) and not isinstance(given, Deferred) else [given] * bool(given)
+    with closing(SampleStore(path)) if path else nullcontext() as store:
+        yield Cascade(Ledger(store, budget), ray, first, [_as_stage(fallback) for fallback in listed])
+
+
+def _as_stage(fallback: FallbackLike | Callable[..., Any]) -> Fallback:
+    if isinstance(fallback, Fallback):
+        return fallback
+    return Fallback(fallback, samples=1, temperatures=0) if callable(fallback) else Fallback(fallback)
+
+
+def _options_of(fallback: Fallback, first: ModelOptions) -> Any:
+    """A calibration belongs to one model, and a threshold on its probabilities means nothing for agreement."""
+    own = fallback.options
+    inherited: dict[str, Any] = {name: value for name, value in first.items() if name not in _NOT_INHERITED}
+    if own.get("calibration"):
+        inherited = {"seed": first.get("seed")}
+    if own.get("samples") == 1 or first.get("calibration"):
+        inherited |= {"threshold": None, "early_stop": None}
+    return inherited | own
+
+
+def _as_fallback(result: Result) -> Result:
+    """A later model sees only the harder questions, on which no guarantee of its own was certified."""
+    last_resort = len(result.draws) == 1 and not result.abstained
+    return replace(result, max_error=None, answer_set=None, error=None if last_resort else result.error)
+
+
+def _after(steps: Sequence[Step], result: Result, asker: Asker) -> Result:
+    step = Step(asker.model.name, result.confidence, result.abstained, result.usage, result.samples, result.error)
+    return replace(result, steps=(*steps, step))

@@ -1,0 +1,94 @@
+"""What `fit` and `evaluate` found, for a person."""
+
+from collections.abc import Mapping
+
+from rich import box
+from rich.table import Table
+
+from howsure.calibration.saved import Calibration, Certificate
+from howsure.cli.terminal import literal, out
+from howsure.evaluation.bootstrap import Interval
+from howsure.evaluation.metrics import METRICS
+from howsure.evaluation.report import Evaluation
+
+_MEANINGS = {
+    "auroc": "AUROC (ranking; 0.5 is chance)",
+    "auprc": "AUPRC",
+    "auarc": "AUARC",
+    "ace": "ACE (calibration; 0 is best)",
+    "ece": "ECE",
+    "brier": "Brier",
+    "ats": "ATS (accuracy)",
+}
+
+
+def show_fit(calibration: Calibration) -> None:
+    report = calibration.report
+    rivals = f", the simplest of {len(report.log_loss)} that did as well as any" if len(report.log_loss) > 1 else ""
+    out.print(f"Fitted {calibration.method}{rivals}, on {report.questions:,} questions ({report.labels:,} labels).")
+    table = _table("On questions held out", "Chosen answers", "All samples")
+    for name in ("auroc", "ace", "brier"):
+        table.add_row(_MEANINGS[name], _figure(report.chosen_answers[name]), _figure(report.all_samples[name]))
+    out.print(table)
+    if (certificate := calibration.certificate) and certificate.threshold is not None:
+        out.print(_promise(certificate))
+    if (sets := calibration.answer_sets) and sets.cut:
+        out.print(f"For {sets.coverage:.0%} of questions, a right answer has a share of {sets.cut:.0%} or more.")
+    elif sets:
+        out.print(
+            f"No finite answer set reaches {sets.coverage:.0%}: the samples miss the right answer too often, or "
+            "there are too few labels. Multiple-choice questions get all their options."
+        )
+
+
+def _promise(certificate: Certificate) -> str:
+    return (
+        f"Certified threshold {certificate.threshold:.3f}: with {1 - certificate.risk:.0%} confidence, at most "
+        f"{certificate.max_error:.0%} of the answers given are wrong. It answered {certificate.answered:,} of "
+        f"{certificate.questions:,} questions, {certificate.wrong:,} of them wrongly."
+    )
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    out.print(evaluation.verdict, style="bold")
+    samples = evaluation.all_samples
+    table = _table("With 95% intervals", f"{evaluation.questions:,} chosen answers", f"{samples['samples']:,} samples")
+    for name in (*METRICS, "ats"):
+        over_samples = _figure(samples[name], samples["intervals"][name]) if name in samples else ""
+        table.add_row(_MEANINGS[name], _figure(getattr(evaluation, name), evaluation.intervals[name]), over_samples)
+    out.print(table)
+    for other in evaluation.compared:
+        table = _table(other.method, "Chosen answers", f"Less {evaluation.method}")
+        for name, difference in other.differences.items():
+            table.add_row(_MEANINGS[name], _figure(getattr(other, name)), _figure(*difference, sign="+"))
+        out.print(table)
+    table = _table("Threshold", "Answered", "Wrong among those")
+    for row in evaluation.risk_coverage:
+        table.add_row(f"{row.threshold:.3f}", f"{row.answered:.0%}", f"{row.error:.1%}")
+    _add_decisions(table, evaluation.decisions)
+    out.print(table)
+    table = _table("Consistency hypothesis", "Difference", "Holds")
+    for name, (value, interval) in evaluation.consistency.items():
+        holds = "untested" if interval is None else "yes" if interval[0] > 0 else "no"
+        table.add_row(name.replace("_", "-").title(), _figure(value, interval, sign="+"), holds)
+    out.print(table)
+    for note in evaluation.notes:
+        out.print(note, style="dim")
+
+
+def _add_decisions(table: Table, decisions: Mapping[str, float | None]) -> None:
+    if (answered := decisions["answered"]) is not None and answered < 1:
+        table.add_row("as scored", f"{answered:.0%}", "" if decisions["error"] is None else f"{decisions['error']:.1%}")
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, header in enumerate(headers):
+        table.add_column(literal(header), justify="right" if place else "left")
+    return table
+
+
+def _figure(value: float | None, interval: Interval = None, sign: str = "") -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:{sign}.3f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")

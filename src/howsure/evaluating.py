@@ -1,0 +1,110 @@
+"""`evaluate`: from labelled rows to figures."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from howsure.calibration.saved import Calibration, CalibrationLike
+from howsure.confidence.comparison import Comparison
+from howsure.errors import InputError
+from howsure.evaluation.consistency import pair_totals
+from howsure.evaluation.report import Evaluation, Measured, Outcome
+from howsure.files.reading import Source, take_read_options
+from howsure.labelling import Labelled, LabelOptions, about, labelled_rows
+from howsure.recorded import RowScorer
+from howsure.records import Floats
+from howsure.similarity import resolve_similarity
+
+
+class _Method:
+    """Gathers one method's outcomes: those that the rows record, or those of a scorer."""
+
+    def __init__(self, name: str, scorer: RowScorer | None = None) -> None:
+        self.name, self._scorer = name, scorer
+        self.outcomes: dict[tuple[str, int], Outcome] = {}
+        self.calibrated = True
+        self._seen: dict[str, int] = {}
+
+    def add(self, item: Labelled) -> None:
+        row = item.row
+        question = repr([row.get("id"), row.get("question")])
+        self._seen[question] = self._seen.get(question, 0) + 1
+        if any(label is not None for label in item.labels) and len(item.samples) != 1:
+            with about(row):
+                if outcome := self._outcome(item):
+                    self.outcomes[question, self._seen[question]] = outcome
+
+    def _outcome(self, item: Labelled) -> Outcome | None:
+        row = item.row
+        if not item.samples:
+            self.calibrated = False
+            return None if self._scorer or row.confidence() is None else Outcome(row.confidence(), item.labels[0])
+        fields: Any = row.fields
+        if self._scorer or not (row.is_ours and "confidences" in fields):
+            result = (self._scorer or RowScorer()).score(row)
+            fields, best, comparison = result.to_dict(with_samples=False), result.best, result.comparison
+        else:
+            best, comparison = row.best, _recorded_comparison(item)
+        if fields.get("error"):
+            return None
+        confidences = fields["confidences"]
+        if not isinstance(confidences, list) or len(confidences) != len(item.samples):
+            raise InputError('"confidences" does not match the samples: score the row again.')
+        self.calibrated &= bool(fields.get("calibrated"))
+        by_text = {s.text: label for s, label in zip(item.samples, item.labels, strict=True) if label is not None}
+        return Outcome(
+            confidence=None if best is None else confidences[best],
+            correct=best is not None and by_text.get(item.samples[best].text),
+            samples=[(c, label) for c, label in zip(confidences, item.labels, strict=True) if label is not None],
+            pairs=pair_totals(_sample_matrix(comparison), item.labels) if comparison else None,
+            abstained=bool(fields.get("abstained")),
+        )
+
+
+def evaluate(
+    scored: Source, *others: Source, compare: Sequence[CalibrationLike] = (), **options: Unpack[LabelOptions]
+) -> Evaluation:
+    """Measure confidences against `correct` labels or gold `answers`.
+
+    `others` are the same questions scored in other ways. `compare` rescores the first source, with each
+    similarity name or calibration in it. Their figures, on the questions that all share, are in `compared`.
+    """
+    reading = take_read_options(options)
+    methods: list[_Method] = []
+    for number, source in enumerate((scored, *others)):
+        name = Path(source).name if isinstance(source, str | os.PathLike) else f"rows {number + 1}"
+        fed = [_Method(name), *([] if number else map(_rescoring, [compare] if isinstance(compare, str) else compare))]
+        for item in labelled_rows(source, options.get("grader"), reading):
+            for method in fed:
+                method.add(item)
+        if empty := next((method for method in fed if not method.outcomes), None):
+            raise InputError(f'No row of {empty.name} has a score and a label: add "correct", or gold "answers".')
+        methods += fed
+    shared = [key for key in methods[0].outcomes if all(key in method.outcomes for method in methods)]
+    if not shared:
+        raise InputError("The files have no question in common: compare scorings of the same questions.")
+    first, *rest = (Measured(m.name, [m.outcomes[key] for key in shared], calibrated=m.calibrated) for m in methods)
+    return replace(first.evaluation(), compared=[other.evaluation(first) for other in rest])
+
+
+def _rescoring(way: CalibrationLike) -> _Method:
+    if isinstance(way, Calibration):
+        return _Method(way.method, RowScorer(calibration=way))
+    if isinstance(way, os.PathLike) or way.lower().endswith(".json"):
+        return _Method(Path(way).name, RowScorer(calibration=way))
+    return _Method(way, RowScorer(similarity=way, aggregator="mean"))
+
+
+def _recorded_comparison(item: Labelled) -> Comparison | None:
+    name = str(item.row.settings.get("similarity", "answer"))
+    return None if name.startswith("custom:") else Comparison(item.samples, item.row.asked(), resolve_similarity(name))
+
+
+def _sample_matrix(comparison: Comparison) -> Floats:
+    # The extra row and column, which the non-answers' place of -1 picks, agree with nothing.
+    padded = np.pad(comparison.matrix, (0, 1)) if comparison.answers else np.zeros((1, 1))
+    return padded[np.ix_(comparison.grid, comparison.grid)]

@@ -1,0 +1,1 @@
+"""How good confidences are. Plain functions on arrays."""

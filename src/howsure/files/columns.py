@@ -1,0 +1,70 @@
+"""Which of a file's columns plays which role."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from howsure.errors import named
+
+ROLES = {
+    "id": ("id", "question_id", "qid", "prompt_id", "doc_id"),
+    "question": ("question", "prompt", "messages", "questions", "prompts", "query", "problem", "instruction", "input"),
+    "context": ("context", "passage"),
+    "choices": ("choices", "options"),
+    "answers": ("answers", "gold", "gold_answers", "gold_answer", "ground_truth", "reference", "references", "target"),
+    "samples": ("samples", "responses", "sampled_responses", "generations", "completions", "outputs"),
+    "sample": ("sample", "response", "generation", "completion", "output"),
+    "correct": ("correct", "is_correct"),
+    "confidence": ("confidence",),
+    "finish_reasons": ("finish_reasons", "finish_reason"),
+    "temperatures": ("temperatures", "temperature"),
+    "logprobs": ("logprobs", "logprob"),
+    "token_logprobs": ("token_logprobs",),
+    "tokens": ("tokens",),
+    "answer": ("answer",),
+}
+PER_SAMPLE = ("correct", "finish_reasons", "temperatures", "logprobs", "token_logprobs", "tokens")
+
+# A list may also be spread over columns such as sample_1, sample_2.
+_NUMBERED = {
+    "samples": (*ROLES["sample"], *ROLES["samples"]),
+    "choices": ("choice", "option"),
+    **{role: ROLES[role] for role in PER_SAMPLE},
+}
+
+Column = str | tuple[str, ...]
+Named = tuple[tuple[str, str], ...]
+
+
+def checked_names(columns: Mapping[str, str] | None) -> Named:
+    return tuple((named("column role", role, {r: r for r in ROLES}), name) for role, name in (columns or {}).items())
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+
+
+@lru_cache(maxsize=256)
+def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]:
+    """Letter case, spaces and punctuation in a name do not count. A name that the user gives wins."""
+    chosen = {role: _plain(name) for role, name in given}
+    plain = {_plain(name): name for name in reversed(names)}
+    found: dict[str, Column] = {}
+    for role, usual in ROLES.items():
+        free = [name for name in usual if name not in chosen.values()]
+        if single := next(
+            (plain[name] for name in ([chosen[role]] if role in chosen else free) if name in plain), None
+        ):
+            found[role] = single
+        elif numbered := _numbered(plain, (chosen[role],) if role in chosen else _NUMBERED.get(role, ()), role):
+            found[role] = numbered
+    return found
+
+
+def _numbered(plain: Mapping[str, str], stems: tuple[str, ...], role: str) -> tuple[str, ...]:
+    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems] + ["([a-j])"] * (role == "choices")
+    for pattern in patterns:
+        places = {match[1].zfill(4): name for key, name in plain.items() if (match := re.fullmatch(pattern, key))}
+        if len(places) > 1 and min(places).lstrip("0") in ("", "1", "a"):
+            return tuple(places[place] for place in sorted(places))
+    return ()

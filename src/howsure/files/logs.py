@@ -1,0 +1,139 @@
+"""Turn other tools' logs into rows: lm-evaluation-harness, Inspect AI and OpenAI Batch."""
+
+import json
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from howsure.errors import InputError, needs_extra, summary
+from howsure.files.tables import Record
+from howsure.limits import MAX_ROW_BYTES
+
+_MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
+_INSPECT_LABELS: dict[object, bool] = {"C": True, "I": False, "N": False, 1: True, 0: False}
+
+
+def is_harness_row(fields: Mapping[str, Any]) -> bool:
+    return {"doc_id", "resps", "arguments"} <= fields.keys()
+
+
+def is_batch_row(fields: Mapping[str, Any]) -> bool:
+    return "custom_id" in fields and isinstance(fields.get("response") or fields.get("error"), dict)
+
+
+def is_inspect_log(document: object) -> bool:
+    return isinstance(document, dict) and {"eval", "status"} <= document.keys()
+
+
+def harness(records: Iterable[Record]) -> Iterator[Record]:
+    """A document is logged once for each filter, and its metric judges the filtered reply, so neither is kept."""
+    seen = set()
+    for record in records:
+        fields = record.fields
+        if record.error or not is_harness_row(fields):
+            yield record
+        elif fields["doc_id"] not in seen:
+            seen.add(fields["doc_id"])
+            try:
+                samples = fields["resps"][0]
+                if not all(isinstance(sample, str) for sample in samples):
+                    raise InputError("This log scores fixed options and holds no samples: use a generate_until task.")
+                question = fields["doc"].get("question") or fields["arguments"]["gen_args_0"]["arg_0"]
+                row = {"id": fields["doc_id"], "question": question, "answers": [fields["target"]], "samples": samples}
+            except InputError:
+                raise
+            except _MALFORMED as error:
+                yield record._replace(error=_unreadable(error))
+            else:
+                yield Record(record.place, row)
+
+
+def batch(results: Iterable[Record], requests: Iterable[Record]) -> Iterator[Record]:
+    """Joined by `custom_id`, since results come in any order. Requests with the same messages are one question."""
+    replies: dict[str, list[dict[str, Any]]] = {}
+    for record in results:
+        try:
+            response = record.fields["response"]
+            succeeded = response and response["status_code"] == 200
+            replies[record.fields["custom_id"]] = response["body"]["choices"] if succeeded else []
+        except _MALFORMED as error:
+            yield record._replace(error=record.error or _unreadable(error))
+    questions: dict[str, Record] = {}
+    for record in requests:
+        try:
+            name, body = record.fields["custom_id"], record.fields["body"]
+            messages = _messages(body["messages"])
+            choices = replies.pop(name, [])
+            drawn = [(choice["message"]["content"] or "", choice["finish_reason"]) for choice in choices]
+        except _MALFORMED as error:
+            raise InputError(f"{record.place} of the requests is no chat request ({summary(error)})") from error
+        start = Record(f"Request {name}", {"id": name, "question": messages, "samples": [], "finish_reasons": []})
+        row = questions.setdefault(json.dumps(messages), start).fields
+        for text, reason in drawn + [(None, "error")] * ((body.get("n") or 1) - len(drawn)):
+            row["samples"].append(text)
+            row["finish_reasons"].append(reason)
+    if replies:
+        raise InputError(f"The result {next(iter(replies))!r} has no request: pass this batch's own input file.")
+    yield from questions.values()
+
+
+def inspect_archive(path: Path) -> Iterator[dict[str, Any]]:
+    if not hasattr(zipfile, "ZIP_ZSTANDARD"):
+        with needs_extra("inspect", "Reading an Inspect AI log"):
+            import zipfile_zstd  # noqa: F401
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # A sample that was run again is in the archive twice, and the later one counts.
+            for name in dict.fromkeys(filter(re.compile(r"samples/.*\.json").fullmatch, archive.namelist())):
+                if archive.getinfo(name).file_size > MAX_ROW_BYTES:
+                    raise InputError(f"{name} in {path} is over {MAX_ROW_BYTES >> 20} MB.")
+                yield json.loads(archive.read(name))
+    except (zipfile.BadZipFile, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is no readable Inspect AI log ({summary(error)})") from error
+
+
+def inspect(samples: Iterable[dict[str, Any]]) -> Iterator[Record]:
+    """The epochs of one sample id are the samples of one question."""
+    questions: dict[object, tuple[dict[str, Any], dict[int, tuple[Any, ...]]]] = {}
+    try:
+        for sample in samples:
+            attached = sample.get("attachments") or {}
+            prompt, target = sample["input"], sample["target"]
+            question = _text(prompt, attached) if isinstance(prompt, str) else _messages(prompt, attached)
+            row = {"id": sample["id"], "question": question, "answers": [target] if isinstance(target, str) else target}
+            row |= {"choices": sample["choices"]} if sample.get("choices") else {}
+            questions.setdefault(sample["id"], (row, {}))[1][sample["epoch"]] = _epoch(sample, attached)
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        raise InputError(_unreadable(error)) from error
+    for name in sorted(questions, key=lambda name: str(name).zfill(20)):
+        row, epochs = questions[name]
+        columns = zip(*(epochs[epoch] for epoch in sorted(epochs)), strict=True)
+        yield Record(
+            f"Sample {name}", row | dict(zip(("samples", "finish_reasons", "correct"), map(list, columns), strict=True))
+        )
+
+
+def _epoch(sample: Mapping[str, Any], attached: Mapping[str, str]) -> tuple[str | None, str, bool | None]:
+    choices = sample["output"].get("choices")
+    if sample.get("error") or not choices:
+        return None, "error", None
+    score = next((score["value"] for score in (sample.get("scores") or {}).values()), None)
+    label = None if isinstance(score, dict | list) else _INSPECT_LABELS.get(score)
+    return _text(choices[0]["message"]["content"], attached), choices[0]["stop_reason"], label
+
+
+def _messages(messages: Iterable[Mapping[str, Any]], attached: Mapping[str, str] | None = None) -> list[dict[str, str]]:
+    return [{"role": message["role"], "content": _text(message["content"], attached or {})} for message in messages]
+
+
+def _text(content: str | list[dict[str, Any]], attached: Mapping[str, str]) -> str:
+    texts = [content] if isinstance(content, str) else [part["text"] for part in content if part["type"] == "text"]
+    return "\n".join(attached.get(text.removeprefix("attachment://"), text) for text in texts)
+
+
+def _unreadable(error: Exception) -> str:
+    return f"This log entry has an unknown layout ({summary(error)}): convert it to rows of question and samples."

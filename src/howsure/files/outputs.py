@@ -1,0 +1,42 @@
+"""The output row: the user's fields, and the result's."""
+
+from typing import Any
+
+from howsure.files.cells import as_label
+from howsure.files.columns import PER_SAMPLE
+from howsure.files.rows import Row
+from howsure.results import DRAW_FIELDS, SCORE_FIELDS, Result
+
+
+def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]:
+    """A user's field that is in the way, or that describes older samples, moves to `input_<name>`."""
+    added = result.to_dict(with_samples=new_samples)
+    if result.error:
+        added["error"] = row.explained(result.error)
+    replaced = (SCORE_FIELDS + (DRAW_FIELDS if new_samples else ())) if row.is_ours else ()
+    moved = set(added)
+    if new_samples:
+        for column in filter(None, map(row.columns.get, ("samples", *PER_SAMPLE))):
+            moved.update([column] if isinstance(column, str) else column)
+    if (answer := row.columns.get("answer")) and not row.is_ours:
+        moved.add(str(answer))
+    kept = {}
+    for name, value in (dict(row.fields) | _pinned_label(row, result)).items():
+        if name not in replaced:
+            kept[_moved_name(row, name) if name in moved else name] = value
+    return kept | added
+
+
+def _moved_name(row: Row, name: str) -> str:
+    name = "answer" if name == row.columns.get("answer") else name
+    while (name := f"input_{name}") in row.fields:
+        pass
+    return name
+
+
+def _pinned_label(row: Row, result: Result) -> dict[str, Any]:
+    """A label on the chosen answer stays with that sample when rescoring chooses another."""
+    label, best = row.get("correct"), row.fields.get("best")
+    if not row.is_ours or best in (None, result.best) or label is None or isinstance(label, list) or result.error:
+        return {}
+    return {str(row.columns["correct"]): [as_label(label) if n == best else None for n in range(len(result.draws))]}

@@ -1,0 +1,123 @@
+"""Read the formats that are text: JSON Lines, JSON, delimited tables and plain lines."""
+
+import csv
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from howsure.errors import InputError
+from howsure.files.columns import Named
+from howsure.files.tables import HEADER_ROWS, Record, header_strength, table_records
+from howsure.limits import MAX_JSON_DEPTH, MAX_JSON_FILE_BYTES, MAX_ROW_BYTES
+
+
+def lines(path: Path, encoding: str | None) -> Iterator[str]:
+    try:
+        with path.open(encoding=encoding or "utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES + 1), ""), 1):
+                if len(line) > MAX_ROW_BYTES:
+                    raise InputError(f"Line {number} of {path} is over {MAX_ROW_BYTES >> 20} MB: split it.")
+                yield line
+    except (UnicodeError, LookupError) as error:
+        raise _not_text(path, encoding) from error
+
+
+def _not_text(path: Path, encoding: str | None) -> InputError:
+    return InputError(f"{path} cannot be read as {encoding or 'UTF-8'}: name its encoding, as in --encoding cp1252.")
+
+
+def plain_lines(path: Path, encoding: str | None) -> Iterator[Record]:
+    for number, line in enumerate(lines(path, encoding), 1):
+        if line.strip():
+            yield Record(f"Line {number}", {"question": line.strip()})
+
+
+def json_lines(path: Path, encoding: str | None) -> Iterator[Record]:
+    for number, line in enumerate(lines(path, encoding), 1):
+        if line.isspace():
+            continue
+        place = f"Line {number}"
+        try:
+            value = json.loads(line)
+        except RecursionError:
+            yield Record(place, {}, _TOO_DEEP)
+        except ValueError as error:
+            cause = f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            yield Record(place, {"input_line": line.strip()}, f"This is not JSON ({cause}): write one object a line.")
+        else:
+            yield json_record(place, value, may_be_deep=line.count("[") + line.count("{") > MAX_JSON_DEPTH)
+
+
+_TOO_DEEP = f"The row is nested over {MAX_JSON_DEPTH} deep: flatten it."
+
+
+def json_record(place: str, value: object, *, may_be_deep: bool = True) -> Record:
+    level = [value]
+    for _ in range(MAX_JSON_DEPTH if may_be_deep else 0):
+        level = [c for v in level if isinstance(v, dict | list) for c in (v.values() if isinstance(v, dict) else v)]
+        if not level:
+            break
+    if may_be_deep and level:
+        return Record(place, {}, _TOO_DEEP)
+    if isinstance(value, str):
+        return Record(place, {"question": value})
+    if isinstance(value, dict):
+        return Record(place, value)
+    return Record(place, {"input_line": json.dumps(value)}, 'Write each row as an object: {"question": ...}.')
+
+
+def json_document(path: Path, encoding: str | None) -> Any:
+    """The file's one JSON value, or None if more follow it, as in JSON Lines."""
+    if path.stat().st_size > MAX_JSON_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_JSON_FILE_BYTES >> 20} MB: save it as JSON Lines, which streams.")
+    try:
+        return json.loads(path.read_text(encoding=encoding or "utf-8-sig"))
+    except (UnicodeError, LookupError) as error:
+        raise _not_text(path, encoding) from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested over {MAX_JSON_DEPTH} deep: flatten it.") from error
+    except ValueError as error:
+        if "Extra data" in str(error):
+            return None
+        raise InputError(f"{path} is not JSON ({error}): correct it.") from error
+
+
+def delimiter(path: Path, encoding: str | None, named: Named, usual: str = ",") -> str | None:
+    """The separator under which a row near the top reads best as a header, if any does."""
+    top = list(islice(lines(path, encoding), HEADER_ROWS))
+
+    def strength(separator: str) -> tuple[int, int]:
+        rows = (next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []) for line in top)
+        return max(((header_strength(row, named), len(row)) for row in rows), default=(0, 0))
+
+    best = max((usual, ",", ";", "\t", "|"), key=strength)
+    return best if strength(best)[0] else None
+
+
+def delimited(path: Path, encoding: str | None, named: Named, usual: str) -> Iterator[Record]:
+    separator = delimiter(path, encoding, named, usual) or usual
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+    ended = False
+
+    def end() -> Iterator[str]:
+        nonlocal ended
+        ended = True
+        yield from ()
+
+    reader = csv.reader(chain(lines(path, encoding), end()), delimiter=separator, skipinitialspace=True)
+
+    def rows() -> Iterator[tuple[str, list[str]]]:
+        first_line = 1
+        unclosed = "opens a quote that is never closed: close it, or double a quote that is part of the text."
+        try:
+            for cells in reader:
+                if ended:
+                    raise InputError(f"Line {first_line} of {path} {unclosed}")
+                yield f"Line {first_line}", cells
+                first_line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"Line {first_line} of {path} {unclosed}") from error
+
+    return table_records(rows(), named, str(path), separator)

@@ -1,0 +1,67 @@
+"""`fit`: from labelled rows to a calibration."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from pydantic import ValidationError
+
+from howsure.calibration.examples import Example
+from howsure.calibration.fitting import FitOptions, check_options, fit_examples
+from howsure.calibration.saved import Calibration, Settings
+from howsure.confidence.comparison import Comparison
+from howsure.errors import InputError
+from howsure.files.atomic import check_output
+from howsure.files.reading import FilePath, Source, take_read_options
+from howsure.labelling import Labelled, LabelOptions, about, labelled_rows
+from howsure.similarity import SimilarityLike, resolve_similarity
+
+
+class FitFileOptions(FitOptions, LabelOptions, total=False):
+    similarity: SimilarityLike | None
+    """Default: the one that the rows were scored with, else "answer"."""
+
+
+def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitFileOptions]) -> Calibration:
+    """Learn the chance that an answer is right from rows with `correct` labels or gold `answers`."""
+    reading, grader, given = take_read_options(options), options.pop("grader", None), options.pop("similarity", None)
+    fit_options: Any = options
+    check_options(fit_options)
+    if output is not None:
+        check_output(Path(output), labelled)
+    items = [item for item in labelled_rows(labelled, grader, reading) if _is_usable(item)]
+    if not items:
+        raise InputError('No row has samples and a label: add a "correct" column, or gold "answers".')
+    recorded = _shared_settings(items, ignored=("similarity",) if given else ())
+    similarity = resolve_similarity(given or recorded.get("similarity"))
+    examples = [Example(Comparison(item.samples, item.row.asked(), similarity), item.labels) for item in items]
+    samples = Counter(len(item.samples) for item in items).most_common(1)[0][0]
+    try:
+        settings = Settings.model_validate(recorded | {"similarity": similarity.name, "samples": samples})
+    except ValidationError as error:
+        raise InputError("The rows' recorded settings are damaged: run or score them again.") from error
+    calibration = fit_examples(examples, settings, **fit_options)
+    if output is not None:
+        calibration.save(output)
+    return calibration
+
+
+def _is_usable(item: Labelled) -> bool:
+    with about(item.row):
+        if item.row.settings.get("early_stop"):
+            raise InputError("These samples were stopped early: fit on a run without --early-stop.")
+        has_label = any(label is not None for label in item.labels) or item.row.labels(len(item.labels)) is False
+    return len(item.samples) > 1 and has_label
+
+
+def _shared_settings(items: Sequence[Labelled], ignored: Sequence[str]) -> dict[str, Any]:
+    """One calibration serves one model with one sweep."""
+    names = [name for name in Settings.model_fields if name not in ("samples", *ignored)]
+    first = items[0].row.settings
+    for item in items:
+        for name in names:
+            if (value := item.row.settings.get(name)) != first.get(name):
+                message = f"The {name} is {value}, and {first.get(name)} in the first row: fit each kind on its own."
+                raise InputError(item.row.explained(message))
+    return {name: first[name] for name in names if name in first}

@@ -1,0 +1,72 @@
+"""Is a short gold answer in a reply? The thresholds were chosen on human-graded answers."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from rapidfuzz.distance import Indel
+
+from howsure.answers.asked import Asked
+from howsure.answers.terms import terms
+from howsure.answers.tokens import plain, tokens
+
+_ASIDE = re.compile(r"\([^()]*\)")
+_FOOTNOTE = re.compile(r"(?<=[a-z]{4})\d+(?=\.)|\[\d+\]")
+_MANY_ALIASES = 4
+_SAME_SPELLING = 0.87
+
+
+def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
+    said = _words(reply)
+    if len(aliases) > _MANY_ALIASES:
+        return any(_holds_whole(reply, said, plain(alias), asked) for alias in aliases)
+    return any(_holds(reply, said, plain(alias), asked) for alias in aliases)
+
+
+def _holds_whole(reply: str, said: list[str], alias: str, asked: Asked) -> bool:
+    """A long list spells out the variants itself, with loose ones that any part of would match by chance."""
+    gold = _words(_ASIDE.sub(" ", alias))
+    if not gold:
+        return _holds(reply, said, alias, asked)
+    only_echoes = asked.terms.issuperset(gold) and not asked.alternatives and set(gold) != set(said)
+    return set(gold) <= set(said) and not only_echoes
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(term.text for term in terms(_FOOTNOTE.sub("", text))))
+
+
+def _holds(reply: str, said: list[str], alias: str, asked: Asked) -> bool:
+    wanted = tokens(alias)
+    gold = _words(_ASIDE.sub(" ", alias)) or _words(alias)
+    if not gold:
+        return f" {' '.join(wanted)} " in f" {' '.join(tokens(reply))} " if wanted else alias.strip() == reply
+    # "Lake" is no part of the answer to "Which lake ...?".
+    gold = [word for word in gold if word not in asked.terms] or gold
+    found = [word for word in gold if _is_among(word, said)]
+    new = [word for word in said if word not in asked.terms]
+    if found == gold or (found and new and all(_is_among(word, gold) for word in new)):
+        return True
+    another_number = _has_other_number(gold, found) and _has_other_number(new, gold)
+    right_year = any(len(word) == 4 and word.isdigit() for word in found)
+    only_first_name = len(gold) == 2 and alias.istitle() and found == gold[:1] and not gold[0].isdigit()
+    if (another_number and not right_year) or only_first_name:
+        return False
+    spaced_otherwise = "".join(gold) in said or any(a + b in gold for a, b in pairwise(said))
+    return spaced_otherwise or len(found) >= len(gold) / 2
+
+
+def _has_other_number(words: Collection[str], known: Collection[str]) -> bool:
+    return any(word[-1].isdigit() and word not in known for word in words)
+
+
+def _is_among(word: str, others: Collection[str]) -> bool:
+    if word in others:
+        return True
+    return (
+        word.isalpha() and len(word) > 3 and any(_spelled_alike(word, o) for o in others if o.isalpha() and len(o) > 3)
+    )
+
+
+def _spelled_alike(a: str, b: str) -> bool:
+    return a.startswith(b) or b.startswith(a) or Indel.normalized_similarity(a, b) >= _SAME_SPELLING

@@ -1,0 +1,58 @@
+"""Between a job and its models: draw only what the store lacks, keep what arrives, and count the cost."""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from howsure.errors import InputError
+from howsure.models.base import Model
+from howsure.models.store import SampleStore, request_key
+from howsure.records import Sample, Usage
+from howsure.sampling import Draw, Request
+
+
+class Ledger:
+    def __init__(self, store: SampleStore | None = None, token_budget: int | None = None) -> None:
+        if token_budget is not None and token_budget < 1:
+            raise InputError(f"token_budget is {token_budget}: give 1 or more.")
+        self.store, self._budget = store, token_budget
+        self.spent = Usage()
+        self.reused = 0
+        self._lock = threading.Lock()
+
+    def draw(self, model: Model, requests: Iterable[Request]) -> Generator[list[Sample], None, None]:
+        pending: deque[tuple[Request, Request, dict[Draw, Sample]]] = deque()
+
+        def remainders() -> Iterator[Request]:
+            for request in requests:
+                pending.append((request, *self.remainder(model, request)))
+                yield pending[-1][1]
+
+        for samples in model.sample(remainders()):
+            request, remainder, found = pending.popleft()
+            # For a model that did not report them as they came.
+            remainder.arrived(remainder.draws, samples)
+            yield [found[draw] for draw in request.draws]
+
+    def remainder(self, model: Model, request: Request) -> tuple[Request, dict[Draw, Sample]]:
+        """The part of a request that is still to draw, and the samples at hand, to which its own will be added."""
+        key = request_key(model.identity, request) if self.store else b""
+        found = self.store.find(key, request.draws) if self.store else {}
+        self.reused += len(found)
+        missing = tuple(draw for draw in request.draws if draw not in found)
+        return replace(request, draws=missing, arrived=partial(self._record, key, found), refusal=self._refusal), found
+
+    def _record(self, key: bytes, found: dict[Draw, Sample], draws: Sequence[Draw], samples: Sequence[Sample]) -> None:
+        new = {draw: sample for draw, sample in zip(draws, samples, strict=True) if draw not in found}
+        if new and self.store:
+            self.store.keep(key, list(new), list(new.values()))
+        with self._lock:
+            found.update(new)
+            self.spent = Usage.total([self.spent, *(sample.usage for sample in new.values())])
+
+    def _refusal(self) -> str | None:
+        if self._budget and self.spent.prompt_tokens + self.spent.completion_tokens >= self._budget:
+            return f"The budget of {self._budget:,} tokens is spent: run again, or raise it."
+        return None

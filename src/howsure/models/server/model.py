@@ -1,0 +1,174 @@
+"""A model behind an OpenAI-compatible endpoint."""
+
+import json
+import re
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from howsure.errors import InputError, ModelError, named
+from howsure.models.base import Price, estimate_tokens
+from howsure.models.pooled import Job, PooledModel
+from howsure.models.server.address import locate
+from howsure.models.server.dialects import DIALECTS, Dialect, kind_by_host, kind_by_listing
+from howsure.models.server.responses import read_choice, reported_tokens
+from howsure.models.server.transport import Response, Transport
+from howsure.records import Sample, Usage
+from howsure.sampling import Draw, Request, cut_at_stop, failed
+
+_TOO_LONG = re.compile(r"context|too long|too large|exceeds? the|reduce the length|content.filter", re.IGNORECASE)
+_REFUSES_N = re.compile(r"""(?:^|[\s'"`:])n(?:$|[\s'"`=:,.])|n_cmpl|candidate|multiple (?:choices|completions)""", re.I)
+_LOSSES = {
+    "temperature": "refuses temperatures, so every sample is drawn at its own default.",
+    "logprobs": "gives no log-probabilities. Agreement does not need them.",
+    "seed": "takes no seed, so a run cannot be reproduced.",
+}
+
+
+class ServerModel(PooledModel):
+    """Asks for a temperature's samples in one request, counts what came back, and tops up."""
+
+    backend = "server"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key_env: str | None = None,
+        server: str | None = None,
+        concurrency: int = 8,
+        timeout: float = 600,
+        retries: int = 8,
+        price: Price | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(concurrency)
+        if not timeout > 0 or retries < 0 or (price and (len(price) != 2 or not min(price) >= 0)):
+            raise InputError("Give a timeout above 0, retries of 0 or more, and two prices: input and output.")
+        address = self._address = locate(name, base_url, api_key_env)
+        self.name, self.price, self._extra = address.model, price, dict(extra_body or {})
+        self._limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
+        self._transport = Transport(address, **self._limits)
+        # OPENAI_BASE_URL may point at any kind of server.
+        self._kind = server or kind_by_host(address.base_url) or (address.service != "openai" and address.service)
+        self._dialect = named("server", self._kind, DIALECTS) if self._kind else None
+        self._lock = threading.Lock()
+        self._most_choices = 128
+        self._refused: set[str] = set()
+        self._said: set[str] = set()
+
+    @property
+    def identity(self) -> str:
+        return f"server {self.name} {self._address.shown} {json.dumps(self._extra, sort_keys=True)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the key from its own environment."""
+        address = self._address
+        options: dict[str, Any] = {
+            "base_url": address.base_url,
+            "api_key_env": address.key_variable,
+            "server": self._kind or None,
+        }
+        return partial(ServerModel, self.name, price=self.price, extra_body=self._extra, **options, **self._limits), ()
+
+    def _speaks(self) -> Dialect:
+        with self._lock:
+            self._dialect = self._dialect or DIALECTS[kind_by_listing(self._transport.listing())]
+            return self._dialect
+
+    def _batches(self, request: Request) -> list[Sequence[Draw]]:
+        most = min(self._most_choices, (self._dialect or Dialect()).most_choices)
+        by_temperature: dict[float, list[Draw]] = {}
+        for draw in request.draws:
+            by_temperature.setdefault(draw.temperature, []).append(draw)
+        return [draws[at : at + most] for draws in by_temperature.values() for at in range(0, len(draws), most)]
+
+    def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
+        attempts = 0
+        while True:
+            dialect = self._speaks()
+            body = self._body(request, draws, dialect)
+            response = self._transport.complete(body, dialect.headers, job)
+            attempts += response.attempts
+            if response.from_litellm and dialect is DIALECTS["generic"]:
+                self._dialect = DIALECTS["litellm"]
+            if response.body is not None:
+                samples, usage = self._read(request, body, response.body)
+                break
+            if not self._adapt(request, body, response):
+                samples, usage = failed(draws, f"{self._address.shown} failed: {response.error}"), Usage()
+                break
+        return [samples[0]._replace(usage=usage._replace(requests=attempts)), *samples[1:]]
+
+    def _body(self, request: Request, draws: Sequence[Draw], dialect: Dialect) -> dict[str, Any]:
+        sampling, temperature = request.sampling, draws[0].temperature
+        if temperature > dialect.hottest:
+            raise InputError(f"{self.name} samples at temperatures up to {dialect.hottest}: lower the sweep.")
+        self._say(dialect.caveat)
+        limit_fields = (dialect.limit_field, "max_completion_tokens", "max_tokens")
+        # vLLM refuses several greedy choices.
+        count = min(len(draws), self._most_choices, dialect.most_choices) if temperature else 1
+        fields = {
+            "temperature": temperature,
+            # Servers give choice i the seed plus i, so requests' seeds must lie far apart, as hashes do.
+            "seed": draws[0].seed % (2**31 - 128),
+            "n": count if count > 1 else None,
+            "logprobs": True,
+            next((name for name in limit_fields if name not in self._refused), ""): sampling.max_tokens,
+            "stop": list(sampling.stop) or None,
+            **dialect.neutral,
+        }
+        optional = {name: value for name, value in fields.items() if value is not None and name not in self._refused}
+        asked = {name: value for name, value in (("top_k", sampling.top_k), ("top_p", sampling.top_p)) if value}
+        return optional | asked | self._extra | {"model": self.name, "messages": request.messages}
+
+    def _adapt(self, request: Request, body: Mapping[str, Any], response: Response) -> bool:
+        """Learn what a refused request asked too much of. True if it is worth sending again."""
+        error = response.error
+        if response.status not in (400, 404, 422) or _TOO_LONG.search(error):
+            return False
+        insisted = {"model", "messages", "n", *self._extra}
+        insisted |= {name for name in ("top_k", "top_p") if getattr(request.sampling, name)}
+        if {"max_tokens", "max_completion_tokens"} & self._refused - body.keys():
+            insisted |= {"max_tokens", "max_completion_tokens"}
+        refused = [name for name in body if name not in insisted and re.search(rf"\b{name}\b", error, re.IGNORECASE)]
+        if "n" in body and "n" not in self._extra and _REFUSES_N.search(error):
+            self._most_choices = min(self._most_choices, body["n"] // 2)
+        elif refused or (refused := [n for n in ("logprobs", "seed") if n in body and "parameters" in error][:1]):
+            self._refused.add(refused[0])
+            self._say(refused[0] in _LOSSES and f"{self.name} {_LOSSES[refused[0]]}")
+        elif response.status == 404 or re.search(r"model_not_found|invalid model", error, re.IGNORECASE):
+            raise ModelError(f"{self._address.shown} has no model {self.name!r} ({error}): check both.")
+        else:
+            return False
+        return True
+
+    def _read(self, request: Request, sent: Mapping[str, Any], body: Mapping[str, Any]) -> tuple[list[Sample], Usage]:
+        asked = sent.get("n", 1)
+        samples = [read_choice(choice, sent.get("temperature")) for choice in body["choices"][:asked]]
+        if len(samples) == 1 < asked:
+            self._most_choices = 1
+        if any(sample.text for sample in samples) and not any(sample.token_logprobs for sample in samples):
+            self._say(f"{self.name} {_LOSSES['logprobs']}")
+        prompt = "".join(message["content"] for message in request.messages)
+        prompt_tokens = reported_tokens(body, "prompt_tokens")
+        # llama-server reports only the first choice's tokens.
+        counted = sum(len(sample.token_logprobs or ()) for sample in samples)
+        completion = max(counted, reported_tokens(body, "completion_tokens") or 0)
+        usage = self.priced(
+            estimate_tokens(prompt) if prompt_tokens is None else prompt_tokens,
+            completion or sum(estimate_tokens(sample.text) for sample in samples),
+        )
+        # No tokenizer makes fewer tokens than words, so the server has dropped part of the prompt.
+        if prompt_tokens and 1000 < prompt_tokens < 0.8 * len(prompt.split()):
+            error = f"The server read only {prompt_tokens:,} tokens of the prompt: raise its context size."
+            return [Sample.failed(error) for _ in samples], usage
+        return [sample._replace(text=cut_at_stop(sample.text, request.sampling.stop)) for sample in samples], usage
+
+    def _say(self, warning: str | bool | None) -> None:
+        if isinstance(warning, str) and warning not in self._said:
+            self._said.add(warning)
+            warnings.warn(warning, stacklevel=1)
