@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-quick lint
+.PHONY: demo test test-quick lint tools
 
 demo: .venv/installed
 	$(BIN)/howsure ask "What is the capital of France?" --seed 0
@@ -22,4 +22,15 @@ lint: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Other projects' programs, which some tests run. Without them those tests skip.
+tools: .tools/llama/bin/llama-server .tools/writers/installed
+
+.tools/llama/bin/llama-server:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/llama --channel conda-forge llama.cpp
+
+.tools/writers/installed:
+	$(PYTHON) -m venv .tools/writers
+	.tools/writers/bin/pip install --quiet inspect-ai==0.3.299 lm-eval==0.4.13
 	touch $@

@@ -1,7 +1,11 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import settings
 
 import howsure
+from howsure.models.server.address import SERVICES
+from tests.fake_server import FakeServer
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,3 +28,16 @@ def tiny_model(tiny_folder):
 @pytest.fixture(scope="session")
 def default_model():
     return howsure.load_model()
+
+
+@pytest.fixture
+def serve():
+    """Starts fake servers, and stops them after the test."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(FakeServer(*args, **options))
+
+
+@pytest.fixture(autouse=True)
+def no_real_services(monkeypatch):
+    for _, variable in SERVICES.values():
+        monkeypatch.delenv(variable or "OPENAI_BASE_URL", raising=False)

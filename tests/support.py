@@ -1,9 +1,12 @@
 """Helpers that tests share."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parent.parent
 VECTORS = json.loads((ROOT / "tests/vectors.json").read_text(encoding="utf-8"))
@@ -36,3 +39,9 @@ def assert_one_line_error(finished, *words):
     assert line.startswith("Error: ")
     for word in words:
         assert word in line
+
+
+def needs(present, reason):
+    """Skip without an outside program, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

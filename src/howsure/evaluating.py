@@ -31,7 +31,7 @@ class _Method:
 
     def add(self, item: Labelled) -> None:
         row = item.row
-        question = repr([row.get("id"), row.get("question")])
+        question = f"{row.get('id')}\n{row.get('question') or ''}"
         self._seen[question] = self._seen.get(question, 0) + 1
         if any(label is not None for label in item.labels) and len(item.samples) != 1:
             with about(row):

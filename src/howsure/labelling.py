@@ -106,7 +106,9 @@ def export_sheet(scored: Source, output: FilePath, **options: Unpack[ReadOptions
             shown: dict[str, Any] = {
                 role: row.get(role) for role in ("id", "context", "question", "choices") if role in row.columns
             }
-            carried: dict[str, Any] = {role: row.get(role) for role in ("samples", "finish_reasons", "logprobs") if role in row.columns}
+            carried: dict[str, Any] = {
+                role: row.get(role) for role in ("samples", "finish_reasons", "logprobs") if role in row.columns
+            }
             label = "no" if best is None else ""
             add(shown | {"answer": answer, "correct": label, "best": best, **carried, "settings": row.settings})
             count += 1

@@ -37,7 +37,7 @@ class Message(TypedDict):
 
 
 class Usage(NamedTuple):
-    """What samples cost. Tokens that a model does not report count as 0."""
+    """What samples cost. Tokens that a model does not report are estimated from the text."""
 
     requests: int = 0
     prompt_tokens: int = 0

@@ -14,6 +14,7 @@ from howsure.evaluation.metrics import Figures, Ranking, log_losses
 from howsure.records import Floats
 
 _FOLDS = 5
+_FEW_QUESTIONS = 75
 # The samples of a question are far from independent, so together they weigh as this many labels at most.
 _MOST_WEIGHT = 3.0
 
@@ -85,14 +86,15 @@ def choose(
     *,
     keeps_choice: bool,
 ) -> Choice:
-    """The simplest candidate, unless a later one beats it by more than the noise. Examples need a label each."""
+    """The simplest candidate, unless the best beats it by more than the noise. Examples need a label each."""
     table = _Table(examples, user_features)
     folds = _folds(examples)
     features = {name: table.features(candidate.inputs) for name, candidate in candidates.items()}
     chances = {name: table.held_out(c.learner, features[name], folds) for name, c in candidates.items()}
     losses = {name: table.losses(held_out) for name, held_out in chances.items()}
     best = min(losses, key=lambda name: losses[name].mean())
-    method = next(name for name in losses if _within_noise(losses[name] - losses[best]))
+    simplest = next(iter(losses))
+    method = simplest if _within_noise(losses[simplest] - losses[best], len(examples)) else best
 
     by_question = [
         as_confidences(part, example.agreement, keeps_choice=keeps_choice).round(12)
@@ -110,8 +112,10 @@ def choose(
     return Choice(method, table.fit(candidates[method].learner, features[method], np.ones(1)), report)
 
 
-def _within_noise(differences: Floats) -> bool:
-    return bool(differences.mean() <= differences.std() / np.sqrt(len(differences)) / 2)
+def _within_noise(differences: Floats, questions: int) -> bool:
+    """The best of several can lead by luck, and the fewer the questions, the more of its lead is luck."""
+    standard_errors = min(1.0, _FEW_QUESTIONS / questions)
+    return bool(differences.mean() <= standard_errors * differences.std() / np.sqrt(questions))
 
 
 def _folds(examples: Sequence[Example]) -> Floats:

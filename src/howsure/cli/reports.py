@@ -24,7 +24,7 @@ _MEANINGS = {
 
 def show_fit(calibration: Calibration) -> None:
     report = calibration.report
-    rivals = f", the simplest of {len(report.log_loss)} that did as well as any" if len(report.log_loss) > 1 else ""
+    rivals = f", chosen from {len(report.log_loss)} by cross-validation" if len(report.log_loss) > 1 else ""
     out.print(f"Fitted {calibration.method}{rivals}, on {report.questions:,} questions ({report.labels:,} labels).")
     table = _table("On questions held out", "Chosen answers", "All samples")
     for name in ("auroc", "ace", "brier"):

@@ -72,7 +72,9 @@ class Measured:
         self._chosen = np.flatnonzero([o.confidence is not None and o.correct is not None for o in outcomes])
         self._known = np.array([o.correct is not None for o in outcomes], np.float64)
         self._right = np.array([bool(o.correct) for o in outcomes], np.float64)
-        self._ranking = Ranking([outcomes[at].confidence or 0 for at in self._chosen.tolist()], self._right[self._chosen])
+        self._ranking = Ranking(
+            [outcomes[at].confidence or 0 for at in self._chosen.tolist()], self._right[self._chosen]
+        )
         self._owners = np.repeat(np.arange(len(outcomes)), [len(o.samples) for o in outcomes])
         self._samples = Ranking(*np.array([pair for o in outcomes for pair in o.samples]).reshape(-1, 2).T)
         self._pairs = np.array([np.zeros((2, 6)) if o.pairs is None else o.pairs for o in outcomes])

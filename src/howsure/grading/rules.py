@@ -32,7 +32,10 @@ def _label(gold: str, asked: Asked) -> str | None:
 def by_value(case: Case) -> bool:
     """The final number or formula is the gold one, however it is written. No algebra is done."""
     reply = case.reply
-    final = reply.final or Reply(reply.text, Asked(f"{reply.asked.text} How many?"), cut_off=reply.cut_off).final
+    final = reply.final
+    if not (final and final.is_value) and not reply.asked.wants_quantity:
+        # The gold answer shows that a quantity is wanted, though the question's wording does not.
+        final = Reply(reply.text, Asked(f"{reply.asked.text} How many?"), cut_off=reply.cut_off).final
     return final is not None and any(final.text == _value(gold) for gold in case.gold)
 
 

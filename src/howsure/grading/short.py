@@ -12,35 +12,39 @@ from howsure.answers.tokens import plain, tokens
 
 _ASIDE = re.compile(r"\([^()]*\)")
 _FOOTNOTE = re.compile(r"(?<=[a-z]{4})\d+(?=\.)|\[\d+\]")
-_MANY_ALIASES = 4
+_MANY_ALIASES = 7
 _SAME_SPELLING = 0.87
 
 
 def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
     said = _words(reply)
-    if len(aliases) > _MANY_ALIASES:
-        return any(_holds_whole(reply, said, plain(alias), asked) for alias in aliases)
-    return any(_holds(reply, said, plain(alias), asked) for alias in aliases)
-
-
-def _holds_whole(reply: str, said: list[str], alias: str, asked: Asked) -> bool:
-    """A long list spells out the variants itself, with loose ones that any part of would match by chance."""
-    gold = _words(_ASIDE.sub(" ", alias))
-    if not gold:
-        return _holds(reply, said, alias, asked)
-    only_echoes = asked.terms.issuperset(gold) and not asked.alternatives and set(gold) != set(said)
-    return set(gold) <= set(said) and not only_echoes
+    texts = [_ASIDE.sub(" ", plain(alias)).strip() or alias for alias in aliases]
+    golds = {text: _words(text) for text in texts}
+    # An alias that only repeats the question is in every reply that does.
+    telling = {text: gold for text, gold in golds.items() if not (gold and asked.terms.issuperset(gold))}
+    for text, gold in (golds if asked.alternatives or not telling else telling).items():
+        if not gold:
+            found = _holds_verbatim(reply, text)
+        elif len(golds) > _MANY_ALIASES:
+            # A long list spells out the variants itself, with loose ones that would match in part by chance.
+            found = set(gold) <= set(said)
+        else:
+            found = _holds_most(said, gold, text, asked)
+        if found:
+            return True
+    return False
 
 
 def _words(text: str) -> list[str]:
     return list(dict.fromkeys(term.text for term in terms(_FOOTNOTE.sub("", text))))
 
 
-def _holds(reply: str, said: list[str], alias: str, asked: Asked) -> bool:
+def _holds_verbatim(reply: str, alias: str) -> bool:
     wanted = tokens(alias)
-    gold = _words(_ASIDE.sub(" ", alias)) or _words(alias)
-    if not gold:
-        return f" {' '.join(wanted)} " in f" {' '.join(tokens(reply))} " if wanted else alias.strip() == reply
+    return f" {' '.join(wanted)} " in f" {' '.join(tokens(reply))} " if wanted else alias == reply
+
+
+def _holds_most(said: list[str], gold: list[str], alias: str, asked: Asked) -> bool:
     # "Lake" is no part of the answer to "Which lake ...?".
     gold = [word for word in gold if word not in asked.terms] or gold
     found = [word for word in gold if _is_among(word, said)]

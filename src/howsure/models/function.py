@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from howsure.errors import InputError, summary
+from howsure.models.base import estimate_tokens
 from howsure.models.pooled import Job, PooledModel
 from howsure.records import Sample, Usage
 from howsure.sampling import Draw, Request, cut_at_stop
@@ -46,7 +47,9 @@ class FunctionModel(PooledModel):
 
     def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
         sample = self._draw(request, draws[0], job.loop)
-        return [sample if sample.usage else sample._replace(usage=Usage(requests=1))]
+        prompt = "".join(message["content"] for message in request.messages)
+        estimated = Usage(1) if sample.error else Usage(1, estimate_tokens(prompt), estimate_tokens(sample.text))
+        return [sample._replace(usage=sample.usage or estimated)]
 
     def _draw(self, request: Request, draw: Draw, loop: asyncio.AbstractEventLoop) -> Sample:
         if not self._takes_messages and len(request.messages) > 1:

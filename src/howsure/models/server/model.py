@@ -20,6 +20,8 @@ from howsure.sampling import Draw, Request, cut_at_stop, failed
 
 _TOO_LONG = re.compile(r"context|too long|too large|exceeds? the|reduce the length|content.filter", re.IGNORECASE)
 _REFUSES_N = re.compile(r"""(?:^|[\s'"`:])n(?:$|[\s'"`=:,.])|n_cmpl|candidate|multiple (?:choices|completions)""", re.I)
+_UNSUPPORTED = re.compile(r"support|unknown|unrecogni|unexpected|extra|not (?:permit|allow|enabl)|deprecat", re.I)
+_LIMIT_FIELDS = {"max_tokens", "max_completion_tokens"}
 _LOSSES = {
     "temperature": "refuses temperatures, so every sample is drawn at its own default.",
     "logprobs": "gives no log-probabilities. Agreement does not need them.",
@@ -130,21 +132,31 @@ class ServerModel(PooledModel):
         error = response.error
         if response.status not in (400, 404, 422) or _TOO_LONG.search(error):
             return False
-        insisted = {"model", "messages", "n", *self._extra}
-        insisted |= {name for name in ("top_k", "top_p") if getattr(request.sampling, name)}
-        if {"max_tokens", "max_completion_tokens"} & self._refused - body.keys():
-            insisted |= {"max_tokens", "max_completion_tokens"}
-        refused = [name for name in body if name not in insisted and re.search(rf"\b{name}\b", error, re.IGNORECASE)]
         if "n" in body and "n" not in self._extra and _REFUSES_N.search(error):
             self._most_choices = min(self._most_choices, body["n"] // 2)
-        elif refused or (refused := [n for n in ("logprobs", "seed") if n in body and "parameters" in error][:1]):
-            self._refused.add(refused[0])
-            self._say(refused[0] in _LOSSES and f"{self.name} {_LOSSES[refused[0]]}")
+        elif refused := self._refused_field(request, body, error):
+            self._refused.add(refused)
+            if refused in _LOSSES:
+                self._say(f"{self.name} {_LOSSES[refused]}")
         elif response.status == 404 or re.search(r"model_not_found|invalid model", error, re.IGNORECASE):
             raise ModelError(f"{self._address.shown} has no model {self.name!r} ({error}): check both.")
         else:
             return False
         return True
+
+    def _refused_field(self, request: Request, body: Mapping[str, Any], error: str) -> str | None:
+        """The field that an error calls unsupported, unless the user asked for it."""
+        insisted = {"model", "messages", "n", *self._extra}
+        insisted |= {name for name in ("top_k", "top_p", "stop") if getattr(request.sampling, name)}
+        # The token limit has two names, and may lose only one.
+        if _LIMIT_FIELDS & self._refused - body.keys():
+            insisted |= _LIMIT_FIELDS
+        if "requested parameters" in error:
+            # OpenRouter does not say which.
+            return next((name for name in ("logprobs", "seed") if name in body), None)
+        # Some servers quote the whole request back, so only the first field named can be the one.
+        first = re.search(rf"\b(?:{'|'.join(map(re.escape, body.keys() - {'model'}))})\b", error.lower())
+        return first[0] if first and first[0] not in insisted and _UNSUPPORTED.search(error) else None
 
     def _read(self, request: Request, sent: Mapping[str, Any], body: Mapping[str, Any]) -> tuple[list[Sample], Usage]:
         asked = sent.get("n", 1)
@@ -168,7 +180,8 @@ class ServerModel(PooledModel):
             return [Sample.failed(error) for _ in samples], usage
         return [sample._replace(text=cut_at_stop(sample.text, request.sampling.stop)) for sample in samples], usage
 
-    def _say(self, warning: str | bool | None) -> None:
-        if isinstance(warning, str) and warning not in self._said:
-            self._said.add(warning)
-            warnings.warn(warning, stacklevel=1)
+    def _say(self, warning: str | None) -> None:
+        with self._lock:
+            if warning and warning not in self._said:
+                self._said.add(warning)
+                warnings.warn(warning, stacklevel=1)

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import time
+import weakref
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
@@ -50,6 +51,7 @@ class Transport:
             # A proxy in the environment must not carry a local prompt off the machine.
             trust_env=not (host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.")),
         )
+        weakref.finalize(self, self._client.close)
         self._reached = False
         self._failures_in_a_row = 0
 

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+from howsure.calibration import learners
+from howsure.calibration.features import summarise
+from howsure.calibration.guarantees import RISK, Trial, answers_needed, certify, conformal_cut, laxest_safe
+from howsure.calibration.predictors import Bayes, Logistic
+from tests.support import vector
+
+
+@pytest.mark.parametrize("case", ["beta_fit", "beta_fit_binary", "beta_fit_constant"])
+def test_beta_fit_vectors(case):
+    inputs, expected = vector(case)
+    fitted = learners.beta_by_moments(np.array([inputs["similarities"]], float), np.ones(1))
+    assert fitted == pytest.approx((expected["alpha"], expected["beta"]), abs=1e-6)
+
+
+@pytest.mark.parametrize("case", ["beta_posterior", "beta_posterior_clipped", "beta_posterior_saturates"])
+def test_beta_posterior_vectors(case):
+    inputs, expected = vector(case)
+    row = np.array(inputs["row"], float)
+    naive = Bayes(prior=inputs["prior"], correct=inputs["correct"], wrong=inputs["wrong"])
+    tempered = naive.model_copy(
+        update={"tempering": Logistic(weights=[inputs["tempered_b"]], bias=inputs["tempered_a"])}
+    )
+    found = {
+        "mean_llr_nats": naive.evidence(row).mean(),
+        "naive": naive.predict(row),
+        "tempered": tempered.predict(row),
+    }
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_classifier_features_vector():
+    inputs, expected = vector("classifier_features")
+    assert summarise(np.array(inputs["row"])) == pytest.approx(
+        [*expected["quantiles"], expected["mean"], expected["sd"]]
+    )
+
+
+def test_a_forest_as_data_predicts_what_scikit_learn_does():
+    random = np.random.default_rng(0)
+    features, unseen = random.random((2, 300, 5))
+    correct, weights = (random.random(300) < features[:, 0]).astype(float), random.random(300)
+    estimator = RandomForestClassifier(10, random_state=0)
+    stored = learners.from_estimator(estimator, features, correct, weights)
+    expected = estimator.fit(features, correct, weights).predict_proba(unseen)[:, 1]
+    assert stored.predict(unseen) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("case", ["abstention", "abstention_none_passes"])
+def test_abstention_vectors(case):
+    inputs, expected = vector(case)
+    trials = [Trial(*row) for row in inputs["threshold_answered_errors"]]
+    assert [trial.p_value(inputs["alpha"]) for trial in trials] == pytest.approx(expected["p_values"], abs=1e-6)
+    passed = laxest_safe(trials, [inputs["delta"] / len(trials)] * len(trials), inputs["alpha"])
+    assert (passed and passed.threshold) == expected["threshold"]
+
+
+def test_the_fewest_answers_that_can_pass():
+    assert answers_needed(0.1, 0.1 / 20) == 51
+    for count, passes in ((answers_needed(0.1), True), (answers_needed(0.1) - 1, False)):
+        trial = certify(np.ones(count), lambda _, n=count: (np.ones(n, bool), np.zeros(n, bool)), 0.1)
+        assert (trial is not None) == passes
+
+
+@pytest.mark.parametrize("error_rate", [lambda t: 0.205, lambda t: 0.5 * (1 - t)], ids=["flat", "falling"])
+def test_the_guarantee_holds_where_the_truth_is_known(error_rate):
+    """`error_rate` is that of the answers above a threshold; the flat one is just over the limit everywhere."""
+    random, broken, certified = np.random.default_rng(0), 0, 0
+    for _ in range(400):
+        confidences = random.random(400)
+        wrong = random.random(400) < error_rate(2 * confidences - 1)
+        if trial := certify(confidences, lambda t, c=confidences, w=wrong: (c >= t, w), 0.2):
+            certified += 1
+            broken += error_rate(trial.threshold) > 0.2
+    assert broken / 400 <= RISK
+    assert certified > 200 or error_rate(1) > 0.2
+
+
+@pytest.mark.parametrize("alpha", ["0.3", "0.2", "0.1", "0.05"])
+def test_conformal_vectors(alpha):
+    inputs, expected = vector(f"conformal_alpha_{alpha}")
+    cut = conformal_cut(inputs["calibration_correct_share"], 1 - inputs["alpha"])
+    assert (cut or 0) == expected["cut"]
+    assert (cut and [name for name, share in inputs["shares"].items() if share >= cut]) == expected["set"]

@@ -1,0 +1,293 @@
+import asyncio
+import itertools
+import socket
+import time
+from email.utils import formatdate
+
+import pytest
+
+import howsure
+from howsure.models.server.address import locate
+from howsure.models.server.transport import _wait
+from tests.fake_server import RESET, Raw, completion, error
+
+RETRY_NOW = (("Retry-After", "0"),)
+
+
+def model_on(server, /, **options):
+    return howsure.load_model("m", base_url=server.url, **options)
+
+
+def ask(server, loading=None, **options):
+    return howsure.ask("Hi", model=model_on(server, **loading or {}), **options)
+
+
+def first(*responses):
+    """These responses, then the usual ones."""
+    remaining = iter(responses)
+    return lambda body: next(remaining, None)
+
+
+def test_a_sweep_takes_one_request_a_temperature(serve):
+    server = serve()
+    result = ask(server, {"price": (1000, 2000)}, seed=0)
+    assert (result.answer, result.confidence, result.logprobs) == ("Reply to Hi", 1, [-0.5] * 12)
+    assert result.temperatures == [0.25, 0.5, 0.75, 1] * 3
+    assert sorted((body["temperature"], body["n"]) for body in server.bodies) == [
+        (0.25, 3),
+        (0.5, 3),
+        (0.75, 3),
+        (1, 3),
+    ]
+    assert result.usage == (4, 36, 36, pytest.approx(0.108))
+    seeds = sorted(body["seed"] for body in server.bodies)
+    assert min(b - a for a, b in itertools.pairwise(seeds)) > 128
+    assert "max_tokens" not in server.bodies[0]
+
+
+def test_temperature_zero_is_sent_and_never_with_n(serve):
+    server = serve()
+    ask(server, temperatures=[0, 1], samples=4)
+    assert [(body["temperature"], "n" in body) for body in server.bodies if not body["temperature"]] == [(0, False)] * 2
+
+
+@pytest.mark.parametrize(
+    "respond",
+    [
+        lambda body: completion(body, [f"Seed {body['seed']}"]),
+        lambda body: completion(body, [f"Seed {body['seed'] + n}" for n in range(min(4, body.get("n", 1)))]),
+        lambda body: (
+            error(400, "'n' must be at most 2") if body.get("n", 1) > 2 else completion(body, [f"Seed {body['seed']}"])
+        ),
+    ],
+    ids=["ignores n", "caps n", "refuses n"],
+)
+def test_missing_choices_are_topped_up_with_new_seeds(serve, respond):
+    result = ask(serve(respond), temperatures=1, samples=6)
+    assert (len(set(result.samples)), result.non_answers) == (6, {})
+
+
+@pytest.mark.parametrize(
+    ("owner", "expected"),
+    [
+        ("llamacpp", {"top_k": 0, "top_p": 1, "min_p": 0}),
+        ("vllm", {"top_k": -1, "top_p": 1, "repetition_penalty": 1}),
+        ("nobody", {"top_k": None, "top_p": 1}),
+        ("sglang", {"n": None}),
+        ("library", {"n": None, "max_tokens": 5}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:SGLang|Ollama")
+def test_hidden_defaults_are_switched_off(serve, owner, expected):
+    server = serve(owner=owner)
+    assert len(ask(server, max_tokens=5).samples) == 12
+    assert all({name: body.get(name) for name in expected} == expected for body in server.bodies)
+
+
+@pytest.mark.filterwarnings("ignore:With drop_params")
+def test_gateways_are_told_not_to_replay_or_reroute(serve):
+    server = serve()
+    ask(server, {"server": "openrouter"})
+    assert server.headers[-1]["X-OpenRouter-Cache"] == "false"
+    assert server.bodies[-1]["provider"]["allow_fallbacks"] is False
+    server = serve(lambda body: completion(body)._replace(headers=(("x-litellm-version", "1"),)))
+    ask(server, {"concurrency": 1})
+    assert server.bodies[-1]["cache"] == {"no-cache": True, "no-store": True}
+
+
+def test_a_temperature_that_would_be_clamped_is_refused(serve):
+    with pytest.raises(howsure.InputError, match="up to 1"):
+        ask(serve(), {"server": "anthropic"}, temperatures=[1.5])
+
+
+def test_a_reasoning_models_refusals_are_learned_and_reported(serve):
+    def respond(body):
+        refused = [name for name in ("temperature", "top_p", "logprobs", "max_tokens") if name in body]
+        return refused and error(400, f"Unsupported parameter: '{refused[0]}'.", param=refused[0])
+
+    server = serve(respond)
+    with pytest.warns(UserWarning, match="refuses temperatures|no log-probabilities") as caught:
+        result = ask(server, max_tokens=9)
+    assert [warning.category for warning in caught].count(UserWarning) == 2
+    assert (result.confidence, result.temperatures, result.logprobs) == (1, [None] * 12, [None] * 12)
+    assert all(body.get("max_tokens", body.get("max_completion_tokens")) == 9 for body in server.bodies)
+    with pytest.raises(howsure.ModelError, match="top_p"):
+        ask(server, {"server": "openai"}, top_p=0.5)
+
+
+def test_an_error_that_quotes_the_request_drops_no_setting(serve):
+    server = serve(lambda body: error(400, f"Unsupported role in messages. Input: {body}"))
+    with pytest.raises(howsure.ModelError, match="Unsupported role"):
+        ask(server, samples=4)
+    assert len(server.bodies) == 4
+
+
+@pytest.mark.parametrize(
+    ("choice", "cause"),
+    [
+        ({"message": {"content": None, "reasoning": "Hmm"}, "finish_reason": "length"}, "cut_off"),
+        ({"message": {"content": None, "refusal": "That is against policy."}}, "refusal"),
+        ({"message": {"content": None}, "finish_reason": "content_filter"}, "failed"),
+        ({"message": {"content": ""}}, "empty"),
+        ({"message": 7}, "failed"),
+    ],
+)
+def test_replies_without_an_answer_never_agree(serve, choice, cause):
+    server = serve(lambda body: completion(body, **choice))
+    [result] = howsure.ask_many(["Hi"], model=model_on(server))
+    assert (result.abstained, result.non_answers, len(server.bodies)) == (True, {cause: 1}, 4)
+    assert "None" not in result.samples
+
+
+@pytest.mark.filterwarnings("ignore:m gives no log")
+def test_reasoning_is_kept_apart_and_sentinels_are_missing_data(serve):
+    choice = {
+        "message": {"content": "9", "reasoning_content": "Answer: 7?"},
+        "logprobs": {"content": [{"logprob": -9999}]},
+    }
+    row = ask(serve(lambda body: completion(body, **choice))).to_dict()
+    assert (row["answer"], row["reasoning"][0], row["logprobs"][0]) == ("9", "Answer: 7?", None)
+
+
+def test_a_silently_cut_prompt_fails(serve):
+    def respond(body):
+        response = completion(body)
+        return response._replace(body=response.body | {"usage": {"prompt_tokens": 4096}})
+
+    with pytest.raises(howsure.ModelError, match="read only 4,096 tokens"):
+        howsure.ask("word " * 9000, model=model_on(serve(respond)))
+
+
+def test_a_failing_prompt_shifts_no_answers(serve):
+    def respond(body):
+        prompt = body["messages"][0]["content"]
+        return {
+            "two": error(500, "boom")._replace(headers=RETRY_NOW),
+            "long": error(400, "exceeds the context size"),
+        }.get(prompt)
+
+    one, two, long, three = howsure.ask_many(["one", "two", "long", "three"], model=model_on(serve(respond)))
+    assert (one.answer, three.answer) == ("Reply to one", "Reply to three")
+    assert (two.confidence, two.usage.requests, long.usage.requests) == (None, 4 * 9, 4)
+    assert "HTTP 500: boom" in two.error
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(503, "busy"),
+        RESET,
+        Raw(200, b'{"choi'),
+        Raw(200, {"error": {"code": 502}}),
+        Raw(200, {"choices": []}),
+        "stall",
+    ],
+    ids=str,
+)
+def test_passing_faults_are_retried(serve, fault):
+    faults = first(fault)
+    server = serve(lambda body: time.sleep(1) if (response := faults(body)) == "stall" else response)
+    result = ask(server, {"timeout": 0.3})
+    assert (result.confidence, result.usage.requests) == (1, 5)
+
+
+def test_a_wait_is_honoured_under_the_cap_without_blocking_the_loop(serve):
+    times, limited = [], first(error(429, "slow down")._replace(headers=(("retry-after-ms", "400"),)))
+
+    def respond(body):
+        time.sleep(0.002)
+        if body["messages"][0]["content"] == "0":
+            times.append(time.monotonic())
+            return limited(body)
+        return None
+
+    server = serve(respond)
+
+    async def main():
+        task = asyncio.create_task(
+            howsure.ask_many_async(list(map(str, range(200))), model=model_on(server), temperatures=1)
+        )
+        ticks = 0
+        while not task.done():
+            ticks += 1
+            await asyncio.sleep(0.01)
+        return ticks, task.result()
+
+    ticks, results = asyncio.run(main())
+    assert [result.answer for result in results] == [f"Reply to {n}" for n in range(200)]
+    assert times[1] - times[0] >= 0.4
+    assert 1 < server.most_in_flight <= 8 < ticks
+
+
+def test_retry_after_may_be_a_date():
+    assert _wait({"retry-after": formatdate(time.time() + 30, usegmt=True)}) == pytest.approx(30, abs=2)
+    assert _wait({"retry-after": "soon"}) is None
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (error(401, "Incorrect API key provided: secret-value"), "refused access .* check the key in MY_VARIABLE"),
+        (error(429, "No credit", type="insufficient_quota"), "quota .* is used up"),
+        (error(429, "Limit", code="project_spend_limit_exceeded"), "quota"),
+        (error(402, "Pay"), "quota"),
+        (error(404, "The model does not exist"), "has no model 'm'"),
+        (Raw(307, b"", (("Location", "/elsewhere"),)), "redirects"),
+    ],
+)
+def test_a_hopeless_run_stops_at_once(serve, monkeypatch, response, message):
+    monkeypatch.setenv("MY_VARIABLE", "secret-value")
+    server = serve(lambda body: response)
+    with pytest.raises(howsure.ModelError, match=message) as caught:
+        howsure.ask_many(["Hi"] * 100, model=model_on(server, api_key_env="MY_VARIABLE"))
+    assert len(server.bodies) <= 8
+    assert "secret-value" not in str(caught.value)
+
+
+def test_answers_from_before_the_quota_ran_out_are_returned(serve):
+    server = serve(lambda body: body["messages"][0]["content"] == "late" and error(402, "Pay"))
+    early, late = howsure.ask_many(["early", "late"], model=model_on(server, concurrency=1))
+    assert early.answer == "Reply to early"
+    assert "quota" in late.error
+
+
+def test_a_server_that_is_not_running_is_named():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        model = howsure.load_model("m", base_url=f"http://user:hunter2@127.0.0.1:{unused.getsockname()[1]}")
+        with pytest.raises(howsure.ModelError, match=r"Cannot reach http://127\.0\.0\.1:\d+/v1 "):
+            howsure.ask("Hi", model=model)
+
+
+def test_a_key_goes_only_to_its_own_service(serve, monkeypatch):
+    own, other = serve(), serve()
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
+    monkeypatch.setenv("OPENAI_BASE_URL", own.url)
+    monkeypatch.setenv("HTTP_PROXY", own.url)
+    for name in ("m", "openai:m"):
+        howsure.ask("Hi", model=howsure.load_model(name, base_url=other.url))
+    assert not own.headers
+    assert {headers["Authorization"] for headers in other.headers} == {None}
+    howsure.ask("Hi", model="openai:m")
+    assert {headers["Authorization"] for headers in own.headers} == {"Bearer sk-for-openai"}
+
+
+def test_addresses(monkeypatch):
+    assert locate("openai:gpt", None, None)[:3] == ("gpt", "https://api.openai.com/v1", "OPENAI_API_KEY")
+    assert locate("m", "https://api.openai.com/v1/", None).key_variable == "OPENAI_API_KEY"
+    for url in ("https://api.openai.com.example/v1", "http://api.openai.com/v1"):
+        assert locate("m", url, None).key_variable is None
+    assert locate("ollama:llama3:8b", None, None).model == "llama3:8b"
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.openai.azure.com/")
+    assert locate("azure:d", None, None).url("models") == "https://mine.openai.azure.com/openai/v1/models"
+    with pytest.raises(howsure.InputError, match="OPENAI_API_KEY holds no key"):
+        howsure.load_model("openai:gpt")
+    with pytest.raises(howsure.InputError, match="no web address"):
+        howsure.load_model("m", base_url="localhost:8000")
+
+
+def test_the_environment_alone_sends_no_prompt_anywhere(serve, monkeypatch, tiny_folder):
+    server = serve()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert howsure.ask("Hi", model=tiny_folder, max_tokens=1).settings["backend"] == "embedded"
+    assert not server.headers
