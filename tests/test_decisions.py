@@ -121,3 +121,16 @@ def test_a_guarantee_covers_early_stopping_only_if_certified_with_it(aggregator)
     assert not any(
         r.max_error for r in howsure.ask_many([row["question"] for row in unseen], early_stop=True, **options)
     )
+
+
+def test_a_failed_step_loses_no_samples_and_is_counted(tmp_path):
+    def broken(prompt):
+        raise OSError("down")
+
+    result = howsure.ask("hard", model=Replay(SMALL), threshold=0.7, fallback=broken)
+    assert (result.abstained, result.samples) == (True, SPLIT)
+    assert "down" in result.steps[1].error
+    summary = howsure.run(
+        [{"question": "hard"}], tmp_path / "o.jsonl", model=broken, threshold=0.7, fallback=Replay(LARGE)
+    )
+    assert summary.incomplete == 1

@@ -36,15 +36,11 @@ def ask(
 def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[AskOptions]) -> list[Result]:
     """Like `ask`, batched. Each question is a text, a conversation or a row; a bad one gets an `error`."""
     checked = [row.question_or_error() for row in _rows(questions, "question")]
-    results: list[Result] = []
     with opened(options) as cascade:
-        try:
-            results.extend(cascade.results(checked))
-        except ModelError as error:
-            if not results:
-                raise
-            # Raising would throw away the answers that were paid for before, say, the quota ran out.
-            results += [Result(error=str(error))] * (len(checked) - len(results))
+        cascade.ledger.outlives_failures = True
+        results = list(cascade.results(checked))
+    if cascade.ledger.failures and not any(any(result.samples) for result in results):
+        raise next(iter(cascade.ledger.failures.values()))
     return results
 
 

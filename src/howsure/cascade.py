@@ -58,7 +58,7 @@ class Cascade:
             for asker in self._later:
                 doubted = [at for at, result in enumerate(results) if result.abstained and result.draws]
                 for at, result in zip(doubted, asker.results(chunk[at] for at in doubted), strict=True):
-                    results[at] = _after(results[at].steps, _as_fallback(result), asker)
+                    results[at] = _moved_on(results[at], result, asker)
             yield from results
 
 
@@ -91,10 +91,12 @@ def _options_of(fallback: Fallback, first: ModelOptions) -> Any:
     return inherited | own
 
 
-def _as_fallback(result: Result) -> Result:
+def _moved_on(earlier: Result, result: Result, asker: Asker) -> Result:
     """A later model sees only the harder questions, on which no guarantee of its own was certified."""
     last_resort = len(result.draws) == 1 and not result.abstained
-    return replace(result, max_error=None, answer_set=None, error=None if last_resort else result.error)
+    result = replace(result, max_error=None, answer_set=None, error=None if last_resort else result.error)
+    later = _after(earlier.steps, result, asker)
+    return replace(earlier, steps=later.steps) if later.error and not earlier.error else later
 
 
 def _after(steps: Sequence[Step], result: Result, asker: Asker) -> Result:

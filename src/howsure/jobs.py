@@ -53,7 +53,7 @@ class Summary:
         self.rows += 1
         self.failed += error is not None
         self.abstained += result.abstained and error is None
-        self.incomplete += "failed" in result.non_answers and error is None
+        self.incomplete += error is None and ("failed" in result.non_answers or any(s.error for s in result.steps))
         if error and len(self.errors) < _ERRORS_KEPT:
             self.errors.append(error)
 

@@ -71,6 +71,14 @@ def test_every_form_reads_the_same(tmp_path, name):
     assert contents(tmp_path / name) == ROWS
 
 
+def test_one_sample_to_a_row_keeps_models_apart_and_forgives_spacing(tmp_path):
+    cells = [["Who?", "a", "x", "−1,5"], ["Who?\u00a0", "a", "y", "n/a"], ["Who?", "b", "z", ""], ["", "", "z", ""]]
+    table([["question", "model", "response", "logprob"], *cells])(tmp_path / "a.csv")
+    first, second = (row.samples() for row in rows_of(tmp_path / "a.csv", with_samples=True))
+    assert [(sample.text, sample.logprob) for sample in first] == [("x", -1.5), ("y", None)]
+    assert [sample.text for sample in second] == ["z", "z"]
+
+
 def test_other_columns_are_named_by_an_option(tmp_path):
     table([["Frage", "Antwort 1", "Antwort 2", "Antwort 3"], *WIDE[1:]], ";")(tmp_path / "a.csv")
     assert contents(tmp_path / "a.csv", columns={"question": "frage", "samples": "Antwort"}) == ROWS
@@ -151,3 +159,35 @@ def test_a_spreadsheet_gets_no_formula(tmp_path):
         == [row["'=name"] for row in rows]
         == [*(f"'{text}" for text in texts[:4]), "-5"]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "prompts"),
+    [
+        ("a.txt", "Peru?\nQuestion\nMali?\n", ["Peru?", "Question", "Mali?"]),
+        ("a.txt", "Sort: b, question, a\nSort: c, d, e\n", ["Sort: b, question, a", "Sort: c, d, e"]),
+        ("a.csv", "question\nWhat is 1,000 + 2,500?\n", ["What is 1,000 + 2,500?"]),
+        ("a.jsonl", '{"instruction": "Translate.", "input": "Hello"}', ["Hello\n\nTranslate."]),
+        ("a.json", '{"instruction": "Be brief.", "data": [{"question": "A?"}, {"question": "B?"}]}', ["A?", "B?"]),
+    ],
+)
+def test_no_part_of_a_prompt_is_lost_or_changed(tmp_path, name, text, prompts):
+    (tmp_path / name).write_text(text)
+    howsure.run(tmp_path / name, tmp_path / "out.jsonl", model=lambda prompt: prompt, samples=2)
+    assert [row["samples"][0] for row in read_rows(tmp_path / "out.jsonl")] == prompts
+
+
+def test_a_misspelt_column_is_not_passed_over():
+    with pytest.raises(howsure.InputError, match='no column "Document"'):
+        contents([{"question": "Who?", "Dokument": "Ann."}], columns={"context": "Document"})
+
+
+def test_an_id_holds_a_question_that_is_named_once(tmp_path):
+    table([["id", "question", "response"], [1, "Peru?", "Cusco"], [1, "", "Lima"]])(tmp_path / "a.csv")
+    assert contents(tmp_path / "a.csv") == [{"question": "Peru?", "samples": ["Cusco", "Lima"]}]
+
+
+def test_empty_sample_cells_are_pointed_out():
+    with pytest.warns(UserWarning, match="Empty sample cells"):
+        [result] = howsure.score_many([{"sample_1": "Lima", "sample_2": "Lima", "sample_3": ""}])
+    assert result.confidence == 0.5

@@ -58,8 +58,9 @@ def test_ask(url):
 
 
 def test_more_choices_than_slots_at_a_heat_that_the_servers_defaults_would_hide(url):
-    model = howsure.load_model("smol", base_url=url)
+    model = howsure.load_model("smol", base_url=url, retries=0)
     result = howsure.ask("What is the capital of France?", model=model, samples=6, temperatures=3, max_tokens=3, seed=0)
+    assert [sample.error for sample in result.draws] == [None] * 6
     assert len(set(result.samples)) == 6
     assert "failed" not in result.non_answers
     assert sum(filter(None, result.logprobs)) / 6 < -6

@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import multiprocessing
 import socket
 import time
 from email.utils import formatdate
@@ -10,6 +11,7 @@ import howsure
 from howsure.models.server.address import locate
 from howsure.models.server.transport import _wait
 from tests.fake_server import RESET, Raw, completion, error
+from tests.support import command
 
 RETRY_NOW = (("Retry-After", "0"),)
 
@@ -100,6 +102,7 @@ def test_a_temperature_that_would_be_clamped_is_refused(serve):
         ask(serve(), {"server": "anthropic"}, temperatures=[1.5])
 
 
+@pytest.mark.filterwarnings("ignore:m refuses|m gives no")
 def test_a_reasoning_models_refusals_are_learned_and_reported(serve):
     def respond(body):
         refused = [name for name in ("temperature", "top_p", "logprobs", "max_tokens") if name in body]
@@ -113,6 +116,12 @@ def test_a_reasoning_models_refusals_are_learned_and_reported(serve):
     assert all(body.get("max_tokens", body.get("max_completion_tokens")) == 9 for body in server.bodies)
     with pytest.raises(howsure.ModelError, match="top_p"):
         ask(server, {"server": "openai"}, top_p=0.5)
+
+
+def test_a_reply_that_the_server_cannot_parse_is_drawn_with_another_seed(serve):
+    server = serve(first(error(500, "Failed to parse input at pos 22")))
+    assert ask(server, temperatures=1).confidence == 1
+    assert server.bodies[0]["seed"] != server.bodies[1]["seed"]
 
 
 def test_an_error_that_quotes_the_request_drops_no_setting(serve):
@@ -291,3 +300,43 @@ def test_the_environment_alone_sends_no_prompt_anywhere(serve, monkeypatch, tiny
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     assert howsure.ask("Hi", model=tiny_folder, max_tokens=1).settings["backend"] == "embedded"
     assert not server.headers
+
+
+@pytest.mark.filterwarnings("ignore:m gives no log")
+def test_forbidden_log_probabilities_are_no_bad_key(serve):
+    server = serve(lambda body: body.get("logprobs") and error(403, "You are not allowed to request logprobs"))
+    assert ask(server).confidence == 1
+
+
+@pytest.mark.filterwarnings("ignore:m takes no seed")
+def test_a_refused_field_that_the_user_insists_on_is_not_sent_for_ever(serve):
+    server = serve(lambda body: error(404, "No endpoints found that can handle the requested parameters."))
+    with pytest.raises(howsure.ModelError, match="No endpoints"):
+        ask(server, {"extra_body": {"logprobs": False}})
+    assert len(server.bodies) <= 8
+
+
+@pytest.mark.parametrize("options", [{"early_stop": True}, {"fallback": lambda prompt: "x"}])
+def test_work_in_rounds_also_keeps_what_was_paid_for(serve, options):
+    server = serve(lambda body: len(server.bodies) > 60 and error(402, "Pay"))
+    results = howsure.ask_many(list(map(str, range(50))), model=model_on(server), threshold=0.2, **options)
+    assert (len(results), results[0].answer) == (50, "Reply to 0")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_model_works_after_a_fork(serve):
+    model = model_on(serve())
+    howsure.ask("Hi", model=model)
+    child = multiprocessing.get_context("fork").Process(target=lambda: howsure.ask("Hi", model=model), daemon=True)
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0
+
+
+def test_a_fallback_on_the_command_line_keeps_the_service_and_its_cap(serve, monkeypatch):
+    server = serve(lambda body: time.sleep(0.01) or (body["model"] == "small" and completion(body, ["I don't know."])))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "for-the-fake")
+    finished = command("ask", "Hi", "-m", "openai:small", "--concurrency", 1, "--threshold", 0.5, "--fallback", "big")
+    assert "big: answered at 1.00" in finished.stdout
+    assert server.most_in_flight == 1

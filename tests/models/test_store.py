@@ -1,3 +1,4 @@
+import functools
 import resource
 import signal
 import sqlite3
@@ -166,3 +167,16 @@ def test_no_key_reaches_a_file(job, tmp_path, monkeypatch):
     assert "Bad header" in job.output.read_text()
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
     assert "hunter2" not in finished.stderr
+
+
+def test_a_functions_settings_count_even_under_a_decorator(tmp_path):
+    settings = {"model": "small"}
+
+    def inner(prompt):
+        return settings["model"]
+
+    outer = functools.wraps(inner)(lambda prompt: inner(prompt))
+    for name in ("small", "large"):
+        settings["model"] = name
+        howsure.run(QUESTIONS[:1], tmp_path / "o.jsonl", model=outer)
+        assert read_rows(tmp_path / "o.jsonl")[0]["answer"] == name

@@ -1,5 +1,6 @@
 """The `howsure` command: a thin front end over the library's calls."""
 
+import signal
 import sys
 import warnings
 
@@ -8,7 +9,16 @@ from howsure.cli.terminal import complain
 from howsure.errors import HowsureError
 
 
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    complain(
+        "any requests in flight are being let in. Press Ctrl-C again to quit at once.", label="Stopping", style="yellow"
+    )
+    raise KeyboardInterrupt
+
+
 def main() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
     warnings.showwarning = lambda message, *_, **__: complain(str(message), label="Warning", style="yellow")
     try:
         app()

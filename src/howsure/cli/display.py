@@ -37,7 +37,8 @@ def show_result(result: Result) -> None:
     for step in result.steps:
         confidence = "no confidence" if step.confidence is None else f"{step.confidence:.2f}"
         outcome = "abstained" if step.abstained else "answered"
-        out.print(literal(f"{step.model}: {outcome} at {confidence}; {describe_usage(step.usage)}", "dim"))
+        what = step.error or f"{outcome} at {confidence}; {describe_usage(step.usage)}"
+        out.print(literal(f"{step.model}: {what}", "dim"))
     if not result.steps and result.settings.get("backend") == "server":
         out.print(describe_usage(result.usage), style="dim")
 

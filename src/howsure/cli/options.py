@@ -88,9 +88,10 @@ class ModelFlags:
     def beside(self, name: str) -> Deferred:
         """A fallback is on the first model's server, unless a prefix names its own."""
         first = self.deferred()
-        if names_service(name) or (first.is_served and not self.base_url):
-            return Deferred(name, {})
-        return Deferred(name, first.options | {"price": None})
+        if names_service(name):
+            return Deferred(name, {"concurrency": self.concurrency, "timeout": self.timeout, "retries": self.retries})
+        prefix = f"{self.model.partition(':')[0]}:" if self.model and names_service(self.model) else ""
+        return Deferred(prefix + name, first.options | {"price": None})
 
 
 @dataclass

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from howsure.answers.tokens import plain
 from howsure.errors import InputError
 from howsure.files.columns import PER_SAMPLE, Named, find_columns
 from howsure.results import JSON_FIELDS, SCALAR_FIELDS
@@ -73,6 +74,6 @@ def as_number(value: object, what: str) -> float | None:
     if value is None or value == "" or value != value:
         return None
     try:
-        return float(str(value).replace(",", "."))
+        return float(plain(str(value)).replace(",", "."))
     except ValueError:
         raise InputError(f"The {what} {value!r} is not a number: correct it, or leave it empty.") from None

@@ -22,6 +22,7 @@ ROLES = {
     "token_logprobs": ("token_logprobs",),
     "tokens": ("tokens",),
     "answer": ("answer",),
+    "model": ("model",),
 }
 PER_SAMPLE = ("correct", "finish_reasons", "temperatures", "logprobs", "token_logprobs", "tokens")
 
@@ -58,6 +59,9 @@ def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]
             found[role] = single
         elif numbered := _numbered(plain, (chosen[role],) if role in chosen else _NUMBERED.get(role, ()), role):
             found[role] = numbered
+    # Alpaca's layout: an instruction, and the input that it is about.
+    if _plain(found.get("question")) == "instruction" and "input" in plain:
+        found.setdefault("context", plain["input"])
     return found
 
 

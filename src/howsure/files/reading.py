@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypedDict, Unpack, cast
 
+from howsure.answers.tokens import plain
 from howsure.errors import InputError
 from howsure.files import logs, tables, text
 from howsure.files.columns import PER_SAMPLE, Named, checked_names
@@ -60,6 +61,8 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
         first = next(rows, None)
         if first is None:
             raise InputError(f"{source if isinstance(source, str | os.PathLike) else 'The input'} holds no rows.")
+        if missing := [name for role, name in named if role not in first.columns and not first.error]:
+            raise InputError(f'There is no column "{missing[0]}": the first row has {", ".join(first.fields)}.')
         is_long = with_samples and "sample" in first.columns and not {"samples", "confidence"} & first.columns.keys()
         yield from _gathered(chain([first], rows), named) if is_long else chain([first], rows)
     except OSError as error:
@@ -97,20 +100,27 @@ def _format(path: Path, named: Named, encoding: str | None) -> str:
         return ".json"
     if suffix in (".jsonl", ".ndjson") or start.startswith("{"):
         return ".jsonl"
-    return ".csv" if text.delimiter(path, encoding, named) else ".txt"
+    return ".csv" if text.is_table(path, encoding, named) else ".txt"
 
 
 def _from_document(document: Any) -> Iterator[Record]:
     if logs.is_inspect_log(document):
         return logs.inspect(document.get("samples") or [])
-    if isinstance(document, dict) and not {"question", "samples"} & Row(document).columns.keys():
-        # {"data": [...]}, under whatever name.
-        lists = [value for value in document.values() if isinstance(value, list)]
+    if isinstance(document, dict):
+        # {"data": [...]}, under whatever name, unless the object is itself a row.
+        is_row = {"question", "samples"} & Row(document).columns.keys()
+        lists = [
+            value
+            for name, value in document.items()
+            if isinstance(value, list) and value and (not is_row or name == "questions" or _is_row(value[0]))
+        ]
         document = lists[0] if len(lists) == 1 else document
-    elif isinstance(document, dict) and isinstance(document.get("questions"), list):
-        document = document["questions"]
     rows = document if isinstance(document, list) else [document]
     return (text.json_record(f"Row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, dict) and "question" in Row(value).columns
 
 
 def _from_json_lines(path: Path, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:
@@ -126,17 +136,21 @@ def _from_json_lines(path: Path, encoding: str | None, requests: FilePath | None
 
 
 def _gathered(rows: Iterable[Row], named: Named) -> Iterator[Row]:
-    """Rows with the same question become one, wherever they stand. So do rows with no question and one id."""
+    """Rows with the same question and model become one, wherever they stand. Failing that, those with one id."""
     groups: dict[str, list[Row]] = {}
+    by_id: dict[str, str] = {}
     identity = ""
     for row in rows:
-        asked = [row.get(role) for role in ("question", "context", "choices")]
+        asked = [
+            " ".join(plain(str(row.get(role) or "")).split()) for role in ("question", "context", "choices", "model")
+        ]
         if row.error:
             groups[row.place] = [row]
             continue
         # Spreadsheets often name a question only on its first row.
-        if key := asked if asked[0] else row.get("id"):
-            identity = repr(key)
+        name = "" if row.get("id") is None else str(row.get("id"))
+        if asked[0] or name:
+            identity = by_id[name] = repr(asked) if asked[0] else by_id.get(name, name)
         elif not identity:
             raise InputError(f"{row.place} has a sample but no question or id: add one, so that rows can be grouped.")
         groups.setdefault(identity, []).append(row)

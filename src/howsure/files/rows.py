@@ -1,6 +1,7 @@
 """A row of a user's file: the question, samples and labels in it."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,6 +72,12 @@ class Row:
             raise InputError('The samples must be a list of texts, such as ["Paris", "Lyon"].')
         if len(texts) > MAX_SAMPLES:
             raise InputError(f"There are {len(texts):,} samples: give at most {MAX_SAMPLES:,} a question.")
+        if isinstance(self.columns["samples"], tuple) and texts[-1] in ("", None):
+            warnings.warn(
+                "Empty sample cells count as replies with no answer, and lower the confidence. If rows just have "
+                "fewer samples, give them as lists, or one to a row.",
+                stacklevel=1,
+            )
         # Repeats share one record, which matters on files of a million samples.
         plain = {text: Sample(text) for text in {text for text in texts if type(text) is str}}
         samples = [plain[text] if type(text) is str else _sample(text) for text in texts]
@@ -151,5 +158,8 @@ def _logprob(value: object) -> float | None:
     if isinstance(value, list):
         tokens = [_logprob(token) for token in value]
         return None if not tokens or None in tokens else sum(filter(None, tokens)) / len(tokens)
-    number = as_number(value, "log-probability") if isinstance(value, str | int | float) else None
+    try:
+        number = as_number(value, "log-probability")
+    except InputError:
+        return None
     return number if number is not None and math.isfinite(number) else None

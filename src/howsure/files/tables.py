@@ -53,7 +53,7 @@ def table_records(
             continue
         if len(header) == 1 and separator:
             # With one column, a comma is part of the text.
-            cells = [f"{separator} ".join(cells)]
+            cells = [separator.join(cells)]
         padded = zip(header, chain(cells, [None] * len(header)), strict=False)
         fields = from_cells({name: cell for name, cell in padded if name}, named)
         overflow = (

@@ -84,20 +84,29 @@ def json_document(path: Path, encoding: str | None) -> Any:
         raise InputError(f"{path} is not JSON ({error}): correct it.") from error
 
 
-def delimiter(path: Path, encoding: str | None, named: Named, usual: str = ",") -> str | None:
-    """The separator under which a row near the top reads best as a header, if any does."""
-    top = list(islice(lines(path, encoding), HEADER_ROWS))
+def _top_rows(path: Path, encoding: str | None, separator: str) -> list[list[str]]:
+    top = filter(str.strip, islice(lines(path, encoding), HEADER_ROWS))
+    return [next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in top]
 
-    def strength(separator: str) -> tuple[int, int]:
-        rows = (next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []) for line in top)
-        return max(((header_strength(row, named), len(row)) for row in rows), default=(0, 0))
 
-    best = max((usual, ",", ";", "\t", "|"), key=strength)
-    return best if strength(best)[0] else None
+def _layout(path: Path, encoding: str | None, named: Named, usual: str) -> tuple[int, int, str]:
+    """The known columns, all columns and separator of the row near the top that reads best as a header."""
+    headers = (
+        (header_strength(row, named), len(row), separator)
+        for separator in (usual, ",", ";", "\t", "|")
+        for row in _top_rows(path, encoding, separator)
+    )
+    return max(headers, key=lambda header: header[:2] if header[0] else (0, 0), default=(0, 0, usual))
+
+
+def is_table(path: Path, encoding: str | None, named: Named) -> bool:
+    """Among plain questions one known word can turn up anywhere, so it counts only alone on the first line."""
+    first = next(iter(_top_rows(path, encoding, ",")), [])
+    return _layout(path, encoding, named, ",")[0] > 1 or (len(first) == 1 and header_strength(first, named) > 0)
 
 
 def delimited(path: Path, encoding: str | None, named: Named, usual: str) -> Iterator[Record]:
-    separator = delimiter(path, encoding, named, usual) or usual
+    _, width, separator = _layout(path, encoding, named, usual)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     ended = False
 
@@ -106,7 +115,7 @@ def delimited(path: Path, encoding: str | None, named: Named, usual: str) -> Ite
         ended = True
         yield from ()
 
-    reader = csv.reader(chain(lines(path, encoding), end()), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(lines(path, encoding), end()), delimiter=separator, skipinitialspace=width > 1)
 
     def rows() -> Iterator[tuple[str, list[str]]]:
         first_line = 1

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from types import CodeType
 from typing import Any
 
 from howsure.errors import InputError, summary
@@ -29,7 +30,7 @@ class FunctionModel(PooledModel):
         super().__init__(concurrency)
         self.name = name or f"function:{getattr(function, '__name__', type(function).__name__)}"
         self._function = function
-        self._fingerprint = "" if name else _fingerprint(function)
+        self._is_named = name is not None
         parameters = list(inspect.signature(function).parameters.values())
         if not parameters:
             raise InputError("The model function takes no prompt: define it as f(messages, temperature).")
@@ -38,9 +39,9 @@ class FunctionModel(PooledModel):
         self._named = {p.name for p in parameters[1:] if p.name in _SETTINGS}
         self._takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        return f"function {self.name} {self._fingerprint}"
+        return f"function {self.name} {'' if self._is_named else ascii(_fingerprint(self._function))}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(FunctionModel, self._function, name=self.name, concurrency=self.concurrency), ()
@@ -89,18 +90,23 @@ class FunctionModel(PooledModel):
         }
 
 
-def _fingerprint(function: Callable[..., Any]) -> str:
-    """A function's code, and the texts and client model names that it refers to, tell it from its namesakes."""
-    if isinstance(function, partial):
-        return _fingerprint(function.func) + repr(_names([*function.args, *function.keywords.values()]))
-    if not hasattr(function, "__code__"):
-        return repr(_names([function]))
-    code = function.__code__
-    variables = inspect.getclosurevars(function)
-    referred = [*variables.nonlocals.values(), *variables.globals.values(), getattr(function, "__self__", None)]
-    return repr((code.co_code, code.co_names, _names([*code.co_consts, *(function.__defaults__ or ()), *referred])))
+def _fingerprint(value: Any, depth: int = 4) -> object:
+    """What tells a function from its namesakes: its code, and the code, texts and settings that it refers to.
 
-
-def _names(values: Iterable[object]) -> list[str]:
-    found = ((value, getattr(value, "model", None), getattr(value, "model_name", None)) for value in values)
-    return [text for texts in found for text in texts if isinstance(text, str)]
+    Lists and whole numbers are left out, because they are more often logs and counters than settings.
+    """
+    if isinstance(value, str | float):
+        return value
+    if isinstance(value, partial):
+        code, parts = b"", [value.func, *value.args, value.keywords]
+    elif isinstance(value, dict):
+        code, parts = b"", list(value.values())
+    elif isinstance(getattr(value, "__code__", None), CodeType):
+        variables = inspect.getclosurevars(value)
+        code = value.__code__.co_code + " ".join(value.__code__.co_names).encode()
+        parts = [*value.__code__.co_consts, *(value.__defaults__ or ()), getattr(value, "__self__", None)]
+        parts += [*variables.nonlocals.values(), *variables.globals.values()]
+    else:
+        code, parts = b"", [getattr(value, name, None) for name in ("model", "model_name", "__wrapped__")]
+    found = [_fingerprint(part, depth - 1) for part in parts if depth and part is not None]
+    return [part for part in (code, *found) if part]

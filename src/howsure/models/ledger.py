@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from howsure.errors import InputError
+from howsure.errors import InputError, ModelError
 from howsure.models.base import Model
 from howsure.models.store import SampleStore, request_key
 from howsure.records import Sample, Usage
@@ -20,6 +20,9 @@ class Ledger:
         self.store, self._budget = store, token_budget
         self.spent = Usage()
         self.reused = 0
+        self.outlives_failures = False
+        """With no store, raising would throw away what was paid for, so a stopped model's draws fail instead."""
+        self.failures: dict[str, ModelError] = {}
         self._lock = threading.Lock()
 
     def draw(self, model: Model, requests: Iterable[Request]) -> Generator[list[Sample], None, None]:
@@ -30,11 +33,22 @@ class Ledger:
                 pending.append((request, *self.remainder(model, request)))
                 yield pending[-1][1]
 
-        for samples in model.sample(remainders()):
-            request, remainder, found = pending.popleft()
-            # For a model that did not report them as they came.
-            remainder.arrived(remainder.draws, samples)
-            yield [found[draw] for draw in request.draws]
+        to_draw = remainders()
+        try:
+            if model.identity in self.failures:
+                raise self.failures[model.identity]
+            for samples in model.sample(to_draw):
+                request, remainder, found = pending.popleft()
+                # For a model that did not report them as they came.
+                remainder.arrived(remainder.draws, samples)
+                yield [found[draw] for draw in request.draws]
+        except ModelError as error:
+            if not self.outlives_failures:
+                raise
+            self.failures[model.identity] = error
+            deque(to_draw, maxlen=0)
+            for request, _, found in pending:
+                yield [found.get(draw) or Sample.failed(str(error), draw.temperature) for draw in request.draws]
 
     def remainder(self, model: Model, request: Request) -> tuple[Request, dict[Draw, Sample]]:
         """The part of a request that is still to draw, and the samples at hand, to which its own will be added."""

@@ -11,7 +11,7 @@ from itertools import chain
 
 from howsure.errors import InputError
 from howsure.models.base import Model
-from howsure.models.threads import event_loop, raise_if_cancelled
+from howsure.models.threads import event_loop, per_process, raise_if_cancelled
 from howsure.records import Sample
 from howsure.sampling import Draw, Request, failed
 
@@ -39,7 +39,7 @@ class PooledModel(Model):
         if not 1 <= concurrency <= 1024:
             raise InputError(f"concurrency is {concurrency}: give a number from 1 to 1024.")
         self.concurrency = concurrency
-        self._pool = ThreadPoolExecutor(concurrency, thread_name_prefix="howsure-model")
+        self._pool = per_process(lambda: ThreadPoolExecutor(concurrency, thread_name_prefix="howsure-model"))
 
     def _batches(self, request: Request) -> list[Sequence[Draw]]:
         """The draws, grouped into those that one call can serve."""
@@ -58,7 +58,7 @@ class PooledModel(Model):
         try:
             for request in requests:
                 batches = self._batches(request)
-                pending.append([self._pool.submit(copy_context().run, self._serve, request, b, job) for b in batches])
+                pending.append([self._pool().submit(copy_context().run, self._serve, request, b, job) for b in batches])
                 while pending and (
                     len(pending) > _REQUESTS_AHEAD_PER_THREAD * self.concurrency or all(f.done() for f in pending[0])
                 ):

@@ -1,11 +1,12 @@
 """The bridge between blocking code and event loops, so that sync and async calls share one implementation."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from functools import cache, partial, wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -19,8 +20,23 @@ class _AsyncCaller(NamedTuple):
 
 _caller: ContextVar[_AsyncCaller | None] = ContextVar("howsure_caller", default=None)
 
+
+def per_process(make: Callable[[], T]) -> Callable[[], T]:
+    """Makes its value on first use, and again after a fork, which threads and connections do not survive."""
+    made: dict[int, T] = {}
+    lock = threading.Lock()
+
+    def get() -> T:
+        if (process := os.getpid()) not in made:
+            with lock:
+                made[process] = made.get(process) or make()
+        return made[process]
+
+    return get
+
+
 # Not the loop's own pool: these threads wait for users' coroutines, which may need that pool themselves.
-_workers = ThreadPoolExecutor(64, thread_name_prefix="howsure")
+_workers = per_process(partial(ThreadPoolExecutor, 64, thread_name_prefix="howsure"))
 
 
 def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
@@ -40,7 +56,7 @@ async def _in_thread(work: Callable[[], T]) -> T:
     context = copy_context()
     context.run(_caller.set, caller)
     try:
-        return await caller.loop.run_in_executor(_workers, context.run, work)
+        return await caller.loop.run_in_executor(_workers(), context.run, work)
     finally:
         caller.cancelled.set()
 
@@ -56,7 +72,7 @@ def event_loop() -> asyncio.AbstractEventLoop:
     return caller.loop if caller else _background_loop()
 
 
-@cache
+@per_process
 def _background_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="howsure-loop", daemon=True).start()

@@ -21,6 +21,7 @@ from howsure.sampling import Draw, Request, cut_at_stop, failed
 _TOO_LONG = re.compile(r"context|too long|too large|exceeds? the|reduce the length|content.filter", re.IGNORECASE)
 _REFUSES_N = re.compile(r"""(?:^|[\s'"`:])n(?:$|[\s'"`=:,.])|n_cmpl|candidate|multiple (?:choices|completions)""", re.I)
 _UNSUPPORTED = re.compile(r"support|unknown|unrecogni|unexpected|extra|not (?:permit|allow|enabl)|deprecat", re.I)
+_MOST_RESEEDS = 4
 _LIMIT_FIELDS = {"max_tokens", "max_completion_tokens"}
 _LOSSES = {
     "temperature": "refuses temperatures, so every sample is drawn at its own default.",
@@ -89,10 +90,11 @@ class ServerModel(PooledModel):
         return [draws[at : at + most] for draws in by_temperature.values() for at in range(0, len(draws), most)]
 
     def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
-        attempts = 0
+        attempts = reseeds = 0
         while True:
+            job.pause()
             dialect = self._speaks()
-            body = self._body(request, draws, dialect)
+            body = self._body(request, draws, dialect, reseeds)
             response = self._transport.complete(body, dialect.headers, job)
             attempts += response.attempts
             if response.from_litellm and dialect is DIALECTS["generic"]:
@@ -100,12 +102,14 @@ class ServerModel(PooledModel):
             if response.body is not None:
                 samples, usage = self._read(request, body, response.body)
                 break
-            if not self._adapt(request, body, response):
+            if response.needs_another_seed and reseeds < _MOST_RESEEDS:
+                reseeds += 1
+            elif not self._adapt(request, body, response):
                 samples, usage = failed(draws, f"{self._address.shown} failed: {response.error}"), Usage()
                 break
         return [samples[0]._replace(usage=usage._replace(requests=attempts)), *samples[1:]]
 
-    def _body(self, request: Request, draws: Sequence[Draw], dialect: Dialect) -> dict[str, Any]:
+    def _body(self, request: Request, draws: Sequence[Draw], dialect: Dialect, reseeds: int) -> dict[str, Any]:
         sampling, temperature = request.sampling, draws[0].temperature
         if temperature > dialect.hottest:
             raise InputError(f"{self.name} samples at temperatures up to {dialect.hottest}: lower the sweep.")
@@ -116,7 +120,7 @@ class ServerModel(PooledModel):
         fields = {
             "temperature": temperature,
             # Servers give choice i the seed plus i, so requests' seeds must lie far apart, as hashes do.
-            "seed": draws[0].seed % (2**31 - 128),
+            "seed": (draws[0].seed >> 8 * reseeds) % (2**31 - 128),
             "n": count if count > 1 else None,
             "logprobs": True,
             next((name for name in limit_fields if name not in self._refused), ""): sampling.max_tokens,
@@ -153,7 +157,7 @@ class ServerModel(PooledModel):
             insisted |= _LIMIT_FIELDS
         if "requested parameters" in error:
             # OpenRouter does not say which.
-            return next((name for name in ("logprobs", "seed") if name in body), None)
+            return next((name for name in ("logprobs", "seed") if name in body.keys() - insisted), None)
         # Some servers quote the whole request back, so only the first field named can be the one.
         first = re.search(rf"\b(?:{'|'.join(map(re.escape, body.keys() - {'model'}))})\b", error.lower())
         return first[0] if first and first[0] not in insisted and _UNSUPPORTED.search(error) else None

@@ -4,9 +4,9 @@ import json
 import random
 import re
 import time
-import weakref
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from howsure.errors import ModelError, one_line
 from howsure.limits import MAX_ROW_BYTES
 from howsure.models.pooled import Job
 from howsure.models.server.address import Address
+from howsure.models.threads import per_process
 
 _LONGEST_WAIT = 120
 _TRIES_TO_CONNECT = 3
@@ -34,8 +35,17 @@ class Response(NamedTuple):
     from_litellm: bool = False
 
     @property
+    def needs_another_seed(self) -> bool:
+        """llama-server fails on a reply that it cannot parse, and the same seed would draw that reply again."""
+        return self.status == 500 and "Failed to parse" in self.error
+
+    @property
     def may_pass(self) -> bool:
-        return self.body is None and (self.status in (0, 408, 409, 429) or self.status >= 500)
+        return (
+            self.body is None
+            and not self.needs_another_seed
+            and (self.status in (0, 408, 409, 429) or self.status >= 500)
+        )
 
 
 class Transport:
@@ -44,21 +54,26 @@ class Transport:
         self._key = address.key()
         host = urlsplit(address.base_url).hostname or ""
         name, scheme = ("api-key", "") if host.endswith(".azure.com") else ("Authorization", "Bearer ")
-        self._client = httpx.Client(
+        connect = partial(
+            httpx.Client,
             headers={name: scheme + self._key} if self._key else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=concurrency),
             # A proxy in the environment must not carry a local prompt off the machine.
             trust_env=not (host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.")),
         )
-        weakref.finalize(self, self._client.close)
+        self._client = per_process(connect)
         self._reached = False
         self._failures_in_a_row = 0
+
+    def __del__(self) -> None:
+        if getattr(self, "_reached", False):
+            self._client().close()
 
     def listing(self) -> Any:
         for _ in range(_TRIES_TO_CONNECT):
             try:
-                response = self._client.get(self._address.url("models"), timeout=min(self._timeout, 10))
+                response = self._client().get(self._address.url("models"), timeout=min(self._timeout, 10))
                 if response.status_code < 429:
                     return response.json() if response.is_success else None
             except (httpx.HTTPError, ValueError):
@@ -100,7 +115,7 @@ class Transport:
         content = bytearray()
         url, headers = self._address.url("chat/completions"), {"Content-Type": "application/json", **headers}
         try:
-            with self._client.stream("POST", url, content=json.dumps(body), headers=headers) as raw:
+            with self._client().stream("POST", url, content=json.dumps(body), headers=headers) as raw:
                 self._reached = True
                 for chunk in raw.iter_bytes():
                     content += chunk
@@ -124,6 +139,8 @@ class Transport:
             # Gateways put errors inside a 200.
             code = detail.get("code") if isinstance(detail, dict) else None
             status = code if isinstance(code, int) and code >= 400 else 0
+        # OpenAI forbids log-probabilities on some models with the status of a bad key.
+        status = 400 if status == 403 and b"logprobs" in content else status
         words = [detail.get(key) for key in ("type", "code", "param", "message")] if isinstance(detail, dict) else []
         text = " ".join(word for word in words if isinstance(word, str)) or content[:2000].decode(errors="replace")
         return Response(None, status, self._masked(f"HTTP {raw.status_code}: {text}"), retry_after=_wait(raw.headers))
