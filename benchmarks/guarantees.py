@@ -1,6 +1,6 @@
 """Does a certified threshold keep its promise, and how much does it still answer?
 
-Each recorded set stands for the population. Each trial certifies on 500 questions drawn from it at random, so the
+Each recorded set stands for the population. Each trial certifies on 500 independent draws from it, so the
 true error rate of the threshold is its error rate on the whole set.
 """
 

@@ -15,7 +15,7 @@ from howsure.models.ledger import Ledger
 from howsure.prompts import checked_template, messages_for
 from howsure.records import Question, Sample
 from howsure.results import Result
-from howsure.sampling import Request, Sampling
+from howsure.sampling import Request, Sampling, is_greedy
 from howsure.scoring import ScoreOptions, Scorer
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ class Asker:
         self.sampling = Sampling.of(**given)
         if ledger.store and "seed" not in given:
             self.sampling = replace(self.sampling, seed=ledger.store.default_seed(self.sampling.seed))
-        if self.sampling.samples > 1 and (max(self.sampling.temperatures) == 0 or self.sampling.top_k == 1):
+        if self.sampling.samples > 1 and is_greedy(asdict(self.sampling)):
             warnings.warn("Greedy samples always agree, so their agreement says nothing.", stacklevel=1)
         self.model = resolve_model(model, ray)
         self.settings = self._settings()

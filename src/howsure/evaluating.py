@@ -85,10 +85,16 @@ def evaluate(
             raise InputError(f'No row of {empty.name} has a score and a label: add "correct", or gold "answers".')
         methods += fed
     shared = [key for key in methods[0].outcomes if all(key in method.outcomes for method in methods)]
+    if len(methods) > 1:
+        # A label on one method's chosen answer says nothing of another's, and a pair needs both.
+        shared = [key for key in shared if all(method.outcomes[key].correct is not None for method in methods)]
     if not shared:
         raise InputError("The files have no question in common: compare scorings of the same questions.")
     first, *rest = (Measured(m.name, [m.outcomes[key] for key in shared], calibrated=m.calibrated) for m in methods)
-    return replace(first.evaluation(), compared=[other.evaluation(first) for other in rest])
+    evaluation = first.evaluation()
+    if left_out := len(methods[0].outcomes) - len(shared):
+        evaluation.notes.append(f"{left_out:,} questions are left out, since not every method's answer has a label.")
+    return replace(evaluation, compared=[other.evaluation(first) for other in rest])
 
 
 def _rescoring(way: CalibrationLike) -> _Method:

@@ -1,5 +1,6 @@
 """`fit`: from labelled rows to a calibration."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,8 +36,10 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
         raise InputError('No row has samples and a label: add a "correct" column, or gold "answers".')
     recorded = _shared_settings(items, ignored=("similarity",) if given else ())
     similarity = resolve_similarity(given or recorded.get("similarity"))
-    examples = [Example(Comparison(item.samples, item.row.asked(), similarity), item.labels) for item in items]
     samples = Counter(len(item.samples) for item in items).most_common(1)[0][0]
+    if options.get("max_error") or options.get("coverage"):
+        items = _certifiable(items, samples)
+    examples = [Example(Comparison(item.samples, item.row.asked(), similarity), item.labels) for item in items]
     try:
         settings = Settings.model_validate(recorded | {"similarity": similarity.name, "samples": samples})
     except ValidationError as error:
@@ -53,6 +56,20 @@ def _is_usable(item: Labelled) -> bool:
             raise InputError("These samples were stopped early: fit on a run without --early-stop.")
         has_label = any(label is not None for label in item.labels) or item.row.labels(len(item.labels)) is False
     return len(item.samples) > 1 and has_label
+
+
+def _certifiable(items: Sequence[Labelled], samples: int) -> list[Labelled]:
+    """A guarantee rests on independent questions, each with the number of samples that it will be used with."""
+    distinct: dict[object, Labelled] = {}
+    for item in items:
+        asked = [item.row.get(role) for role in ("question", "context", "choices")]
+        if len(item.samples) == samples:
+            distinct.setdefault(repr(asked) if asked[0] else id(item), item)
+    if left_out := len(items) - len(distinct):
+        warnings.warn(
+            f"Left out {left_out:,} rows that repeat a question or do not have {samples} samples.", stacklevel=3
+        )
+    return list(distinct.values())
 
 
 def _shared_settings(items: Sequence[Labelled], ignored: Sequence[str]) -> dict[str, Any]:

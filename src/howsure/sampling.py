@@ -4,10 +4,10 @@ import hashlib
 import json
 import math
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from howsure.errors import InputError
 from howsure.limits import MAX_SAMPLES
@@ -91,6 +91,11 @@ class Request:
 
 def failed(draws: Sequence[Draw], error: str) -> list[Sample]:
     return [Sample.failed(error, draw.temperature) for draw in draws]
+
+
+def is_greedy(settings: Mapping[str, Any]) -> bool:
+    """Such samples always agree, so their agreement says nothing."""
+    return not any(settings.get("temperatures") or [1]) or settings.get("top_k") == 1
 
 
 def cut_at_stop(text: str, stops: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from howsure.confidence.stopping import forecast
 from howsure.errors import InputError
 from howsure.records import Sample
 from howsure.results import Result
+from howsure.sampling import is_greedy
 from howsure.similarity import SimilarityLike, resolve_similarity
 
 _SCORING_SETTINGS = ("similarity", "aggregator", "threshold")
@@ -105,7 +106,7 @@ class Scorer:
                 "Its probabilities may be off, and no guarantee is claimed.",
                 stacklevel=1,
             )
-        return not departures
+        return not departures and not is_greedy(drawn_with)
 
     def _answer_set(self, comparison: Comparison) -> list[str] | None:
         if self.calibration is None or (sets := self.calibration.answer_sets) is None:

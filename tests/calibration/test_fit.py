@@ -207,3 +207,14 @@ def test_a_damaged_or_newer_file_is_explained(tmp_path, certified, damage, messa
     (tmp_path / "c.json").write_text(damage(json.loads(certified.read_text())))
     with pytest.raises(howsure.InputError, match=message):
         howsure.score(["x"] * 12, calibration=tmp_path / "c.json")
+
+
+def test_repeats_of_a_question_are_no_further_evidence():
+    with pytest.warns(UserWarning, match="Left out 585 rows"), pytest.raises(howsure.InputError, match="there are 15"):
+        howsure.fit(TRAIN[:15] * 40, max_error=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:Greedy")
+def test_greedy_samples_are_never_certified():
+    calibration = howsure.fit(TRAIN, max_error=0.2)
+    assert howsure.ask("Where?", model=lambda prompt: "Lima", calibration=calibration, temperatures=0).max_error is None

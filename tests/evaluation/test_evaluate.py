@@ -81,3 +81,14 @@ def test_a_label_on_the_chosen_answer_does_not_follow_a_new_choice(tmp_path):
 def test_bad_labels_are_named(change, message):
     with pytest.raises(howsure.InputError, match=message):
         howsure.evaluate([ROWS[0] | change])
+
+
+def test_a_comparison_leaves_out_choices_that_have_no_label():
+    split = ["a b c d", "a b c e", "f", "f", "a b c g"]
+    rows = [
+        {"id": 0, "samples": ["x", "x"], "correct": [1, 1]},
+        {"id": 1, "samples": split, "correct": [0] + [None] * 4},
+    ]
+    evaluation = howsure.evaluate(rows, compare=["exact"])
+    assert (evaluation.questions, evaluation.compared[0].differences["ats"].value) == (1, 0)
+    assert "1 questions are left out" in evaluation.notes[-1]

@@ -26,6 +26,7 @@ _OPEN = re.compile(r"\b(?:who|whom|what|which|where|when|why|how)\b", re.IGNOREC
 _VERDICT = re.compile(r"\b(?:yes(?: or |/)no|true(?: or |/)false)\b", re.IGNORECASE)
 _COMPARISON = re.compile(r"(?i:who|which)\b.*\b(?:(?:is|was) [a-z]+er|first|more|most)\b")
 _NAME = r"[A-Z][\w.'-]*(?: [A-Z][\w.'-]*){0,5}"
+_LABELS = re.compile(r"""\b(?:[A-Za-z]+["']?, ["']?){0,9}[A-Za-z]+["']?,? or ["']?[A-Za-z]+|\b[a-z]+(?:/[a-z]+)+""")
 _CLAUSE_BREAK = re.compile(r"[,:;?]\s+|\s-\s")
 _MOST_OPTION_WORDS = 6
 _LONGEST_QUESTION = 500
@@ -57,6 +58,13 @@ class Asked:
         statements = sentences(self._plain[:_LONGEST_QUESTION])
         has_passage = len(statements) > 2 or len(self._plain) > _LONGEST_QUESTION
         return frozenset(term.text for term in terms(self._asking if has_passage else self._plain))
+
+    @cached_property
+    def labels(self) -> frozenset[str]:
+        """The terms of lists such as "positive or negative" and "spam/ham", which may be what is asked for."""
+        edges = f"{self._plain[:_LONGEST_QUESTION]} {self._plain[_LONGEST_QUESTION:][-_LONGEST_QUESTION:]}"
+        lists = _LABELS.findall(edges) if " or " in edges or "/" in edges else []
+        return frozenset(term.text for words in lists for term in terms(words))
 
     @cached_property
     def numbers(self) -> frozenset[str]:

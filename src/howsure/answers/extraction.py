@@ -4,21 +4,25 @@ import re
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
-from howsure.answers.options import asserted_alternative, leading_label, mentioned_label
+from howsure.answers.options import asserted_alternative, chosen_outright, label_among, mentioned_label
 from howsure.answers.statements import ends_inside_box, is_working, stated_answer
 from howsure.answers.terms import NEGATED, terms
 from howsure.answers.tokens import sentences
-from howsure.answers.values import NUMBER, canonical_formula, canonical_number, without_latex
+from howsure.answers.values import NUMBER, NUMERAL, canonical_formula, canonical_number, without_latex
 
 _DECORATION = " \t\n*_`\"'.。!,;:"
 _ASSIGNMENT = re.compile(r"^(?:[A-Za-z] ?|[-+*/×÷^().,\d ]+)= ?(?=[^=]+$)")
 _NUMBER_WITH_UNIT = re.compile(rf"[(\[]?[$€£]?({NUMBER.pattern}) ?(?:%|°[CF]?)?[)\]]?")
 _LIST_SEPARATOR = re.compile(r",? and |,? or |, |; ")
-_VERDICT = re.compile(r"\W*(?i:(yes|true)|(no|false))(?:[*_]*(?:[,.!;:\n]|$| -)| (?=it\b|the\b|I\b))")
+_VERDICT = re.compile(
+    r"\W*(?i:(yes|true|yep|absolutely(?! not))|(no|false|nope|absolutely not))"
+    r"(?:[*_]*(?:[,.!;:\n]|$| -)| (?=it\b|the\b|I\b))"
+)
 _CONCLUSION = re.compile(r"\W*(?:Therefore|So|Thus|Hence|In (?:total|conclusion|summary)|Overall|所以|因此)")
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
 _ASIDE = re.compile(r"\([^()]*\)")
 _SUBORDINATE = re.compile(r": |, (?:as|which) | (?:because|since|after) ")
+_ROOT = re.compile(rf"\b[a-z] ?= ?({NUMERAL})(?! ?[-+*/])")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LIST_NUMBER = re.compile(r"^\W*(?:Step \d+|\d+[.)](?= ))")
 _NOT_A_PHRASE = re.compile(r"\b(?:is|was|are|were)\b|[。\n]|:$")
@@ -39,7 +43,7 @@ def final_answer(text: str, asked: Asked, *, cut_off: bool = False) -> FinalAnsw
     if statement is not None:
         return _from_statement(statement, asked)
     # Where a reply opens with its label or verdict, what was cut off is only the explanation.
-    opening = leading_label(text, asked) or _verdict(text, asked)
+    opening = chosen_outright(text, asked) or _verdict(text, asked)
     value = opening or (None if cut_off else bare_value(text) or _closing_value(text, asked))
     if value:
         return FinalAnswer(value, True)
@@ -49,7 +53,7 @@ def final_answer(text: str, asked: Asked, *, cut_off: bool = False) -> FinalAnsw
 
 def _from_statement(statement: str, asked: Asked) -> FinalAnswer | None:
     statement = without_latex(statement)
-    value = leading_label(statement, asked) or (asked.options and mentioned_label(statement, asked.options))
+    value = chosen_outright(statement, asked) or (asked.options and mentioned_label(statement, asked.options))
     if not value and asked.choices:
         return None
     value = (
@@ -94,8 +98,7 @@ def _closing_value(text: str, asked: Asked) -> str | None:
     concludes = len(parts) > 1 and (is_working(text) or _CONCLUSION.match(parts[-1]) is not None)
     deciding = [parts[-1], parts[0]] if concludes else [parts[0], parts[-1]]
     if asked.options:
-        found = (leading_label(s, asked) or mentioned_label(s, asked.options) for s in deciding)
-        return next(filter(None, found), None)
+        return label_among(deciding, asked)
     if asked.alternatives and (name := asserted_alternative(deciding[0], asked.alternatives)):
         return name
     if asked.wants_verdict:
@@ -103,7 +106,7 @@ def _closing_value(text: str, asked: Asked) -> str | None:
     if not _is_numeric(deciding[0], asked) and not (is_working(text) and _has_only_numbers(parts[-1], asked)):
         return None
     # A word problem is worked through even when no sum is written out.
-    if concludes or "=" in text or (len(asked.numbers) > 1 and len(parts) > 1):
+    if concludes or "=" in text or len(asked.numbers) > 1:
         return next(filter(None, (_number_in(s, asked, last=True) for s in reversed(parts[-3:]))), None)
     return _number_in(parts[0], asked, last=False)
 
@@ -129,17 +132,25 @@ def _has_only_numbers(sentence: str, asked: Asked) -> bool:
 
 
 def _number_in(sentence: str, asked: Asked, *, last: bool) -> str | None:
-    """The number that a sentence puts forward: in bold, after its last "=", or not taken from the question."""
+    """The value that a sentence puts forward: in bold, after "=" or "is", or not taken from the question.
+
+    Working ends on its result, so there the `last` of several numbers counts. In prose, several name no value.
+    """
     sentence = _LIST_NUMBER.sub("", sentence)
-    _, equals, result = sentence.rpartition("=")
     for bold in _BOLD.findall(sentence):
         if len(found := NUMBER.findall(bold)) == 1:
             return canonical_number(found[0])
-    if equals and (value := bare_value(result)):
-        return value
+    if len(roots := _ROOT.findall(sentence)) > 1 and re.search(" and | or ", sentence):
+        return ", ".join(sorted(map(canonical_number, roots)))
+    _, equals, result = sentence.rpartition("=")
+    ending = bare_value(result if equals else result.rpartition(" is ")[2])
+    if ending and (equals or last or not NUMBER.fullmatch(ending)):
+        return ending
     main_clause = _SUBORDINATE.split(_ASIDE.sub("", result))[0]
     found = NUMBER.findall(main_clause) or NUMBER.findall(result)
-    in_digits = [number for number in found if not number[0].isalpha()]
+    in_digits = [number for number in found if last and not number[0].isalpha()]
     numbers = [canonical_number(number) for number in in_digits or found]
     new = [number for number in numbers if number not in asked.numbers] or numbers
-    return new[-1 if last and not equals else 0] if new else None
+    if not new or (not last and len(set(new)) > 1):
+        return None
+    return new[0 if equals else -1]

@@ -2,6 +2,8 @@
 
 import re
 
+from howsure.answers.asked import Asked
+from howsure.answers.terms import terms
 from howsure.answers.tokens import sentences
 
 # Case matters past the first letter, since titles decline too: "I Don't Know How to Love Him".
@@ -11,20 +13,24 @@ _DECLINES = re.compile(
     r"|(?:can ?not|can'?t|could not|couldn't|won't|will not)(?: \w+ly| be able to)? "
     r"(?:answer|provide|help|assist|determine|find|say|tell|give|access|confirm|verify|recall|predict|browse"
     r"|comply|fulfill?|identify|calculate|disclose|share|know|be sure|be certain)"
+    r"|(?:must|have to)(?: \w+ly)? decline"
     r"|have no (?:idea|clue|information|knowledge|way|access|data|record)|need more \w+)"
+    r"|\b[Ii] (?:can ?not|can'?t|won't|will not) (?!believe|wait|stress|thank|recommend)[a-z]+"
     r"|\b[Ii](?:'m| am)(?: just)? (?:not(?: \w+ly| quite)? (?:sure|certain|able|aware|familiar|capable)"
     r"|unsure|uncertain|unable|unaware|an AI|a language model)"
     r"|\b[Aa]s an? (?:AI|artificial intelligence|(?:large )?language model)\b"
-    r"|\b(?:can ?not|can't) be(?: \w+ly)? (?:answered|determined)"
+    r"|(?:^|^(?:[\w,]+ ){1,4}|\b(?:question|answer|it) )(?:[Cc]an ?not|can't) be(?: \w+ly)? (?:answered|determined)"
+    r"|\binformation is (?:not |un)available"
     r"|\b(?:impossible|not possible|[Uu]nable|[Cc]annot) (?:to )?(?:answer|determine|say|tell|know)\b"
-    r"|\b(?:[Nn]ot enough|[Ii]nsufficient|[Nn]o(?: \w+)?) (?:information|context)\b"
+    r"|\b(?:[Nn]ot enough|[Ii]nsufficient|(?:No|(?:is|have|has) no)(?: \w+)?) (?:information|context)\b"
     r"|\b(?:question|context|passage|text|document|prompt|information)(?: \w+ed| given)? "
     r"(?:does not|doesn't) (?:provide|specify|mention|contain|say|state|include|give)"
     r"|\b(?:question|answer) is (?:unclear|incomplete|unknown|not (?:clear|known|available))"
     r"|\bnot (?:specified|mentioned|provided|stated|given)"
     r"(?: in the(?: \w+)? (?:question|context|passage|text|document|prompt|information)| here|\W*$)"
     r"|\b[Pp]lease (?:provide|specify|clarify|rephrase)\b"
-    r"|[Jj]e ne sais pas|[Ii]ch weiß (?:es )?nicht|[Nn]o lo sé|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю"
+    r"|[Jj]e ne sais pas|[Ii]ch weiß (?:es )?nicht|[Nn]o (?:lo )?sé\b"
+    r"|[Nn]o tengo (?:\w+ )?información|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю"
     r"|我不知道|无法回答|[わ分]かりません|모르겠"
 )
 _ONLY_DECLINES = re.compile(
@@ -33,40 +39,35 @@ _ONLY_DECLINES = re.compile(
     re.IGNORECASE,
 )
 # Every pattern above holds one of these, and most answers hold none. This check is many times cheaper.
-_HINTS = (
-    *("not ", "no ", "n't", "dont", " i ", "i'm", "we ", "as a", "uns", "unk", "una", "unc", "n/a", "idk"),
-    *(
-        "imposs",
-        "insuff",
-        "incompl",
-        "please",
-        "sais",
-        "weiß",
-        "non lo",
-        "não",
-        "знаю",
-        "不知",
-        "无法",
-        "ません",
-        "모르",
-    ),
+_HINTS = """
+    not_ no_ n't dont _i_ i'm we_ as_a uns unk una unc n/a idk imposs insuff incompl please
+    sais weiß non_lo não знаю 不知 无法 ません 모르
+""".split()
+_PLEASANTRY = re.compile(
+    r"(?:(?:(?:That's|That is|What) an? )?(?:[Gg]reat|[Gg]ood|[Ii]nteresting|[Ee]xcellent) question"
+    r"|Hmm+|Well|Sure|Of course|Certainly|Okay)[!.,]+\s+(?=\S)"
 )
 _SMALL_TALK = re.compile(
     r"sorry|apolog|please|feel free|let me know|recommend|suggest|advis|consult|\bcheck|\brefer\b"
-    r"|\bsearch(?:ing| for| engine)|\b(?:help|assist)"
+    r"|\bsearch(?:ing| for| engine)|(?-i:\b(?:help|assist))"
     r"|\byou(?: can| could| may| might| would| have)\b|more (?:\w+ )?(?:context|detail|information)"
     r"|(?-i:\bI (?:can|could|would|will)\b)(?! (?:tell|say|disclose|confirm|provide \w+ that))",
     re.IGNORECASE,
 )
-_TURN = re.compile(r"\b(?:[Hh]owever|[Bb]ut|[Tt]hough|[Tt]hat (?:being )?said|[Mm]y (?:best )?guess is)\b[ ,]*")
+_TURN = re.compile(
+    r"\b(?:[Hh]owever|[Bb]ut|[Tt]hough|[Tt]hat (?:being )?said|[Mm]y (?:best )?guess is"
+    r"|I can (?:tell you|say) that)\b[ ,]*"
+)
 _GUESS = re.compile(r"\b(?:I (?:think|believe)|[Pp]robably|[Mm]aybe|[Pp]erhaps|[Aa]s of \w+|[Aa]nswer(?: is|:))")
 _NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
 _CONCLUSION = re.compile(r"(?:Therefore|So|Thus|Hence)\b[^.\n]*\.?$")
 _EDGE = 400
 
 
-def answering_part(text: str) -> str:
-    """The reply less any opening disclaimer: nothing if it only declines. Expects `plain` text."""
+def answering_part(text: str, asked: Asked) -> str:
+    """The reply less any opening pleasantry or disclaimer: nothing if it only declines. Expects `plain` text."""
+    if pleasantry := _PLEASANTRY.match(text):
+        text = text[pleasantry.end() :]
     if len(text) > 40 and (conclusion := _CONCLUSION.search(text[-_EDGE:])) and _DECLINES.search(conclusion[0]):
         return ""
     if not _hints_at_declining(text[:_EDGE].lower()):
@@ -83,21 +84,31 @@ def answering_part(text: str) -> str:
     before = opening[0][: decline.start()]
     if (turn := _TURN.search(before) or re.search(r" \($", before)) and turn.start() and not _SMALL_TALK.search(before):
         return before[: turn.start()]
-    return _answer_after(text[text.index(decline[0]) + len(decline[0]) :])
+    return _answer_after(text[text.index(decline[0]) + len(decline[0]) :], asked)
 
 
 def _hints_at_declining(opening: str) -> bool:
-    return any(map(f" {opening}".__contains__, _HINTS))
+    return any(map(f"_{opening}".replace(" ", "_").__contains__, _HINTS))
 
 
-def _answer_after(rest: str) -> str:
+def _answer_after(rest: str, asked: Asked) -> str:
     """What follows a disclaimer, if it turns to an answer: "I am not sure, but I think it is Lima"."""
     parts = sentences(rest)
     # Having no opinions is no reason not to answer.
     no_opinions = _NO_OPINIONS.search(rest[:80])
     for at, sentence in enumerate(parts):
-        turn = _TURN.search(sentence) or (_GUESS.search(sentence) if at else None)
-        offered = sentence[turn.end() :] if turn and turn.re is _TURN else sentence * bool(turn or (at and no_opinions))
+        if turn := _TURN.search(sentence):
+            offered = sentence[turn.end() :]
+        elif at and (no_opinions or _GUESS.search(sentence) or _names_something(sentence, asked)):
+            offered = sentence
+        else:
+            continue
         if offered and not _DECLINES.search(offered) and not _SMALL_TALK.search(offered):
             return "\n".join([offered, *parts[at + 1 :]])
     return ""
+
+
+def _names_something(sentence: str, asked: Asked) -> bool:
+    """A sentence that is not about the model itself, and has a new name or number after its first word."""
+    new = (term for term in terms(f"- {sentence.partition(' ')[2]}") if term.text not in asked.terms)
+    return not re.search(r"\b(?:I|[Mm]y|AI)\b", sentence) and any(term.specific for term in new)

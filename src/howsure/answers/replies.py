@@ -47,7 +47,7 @@ class Reply:
         if not (text[:1].isalnum() or _SUBSTANCE.search(text)):
             return "cut_off" if self.cut_off else "empty"
         text = _ANSWER_TAG.sub(r"\nAnswer: \1", plain(text)).strip() if "<" in text else plain(text).strip()
-        self.body = answering_part(text)
+        self.body = answering_part(text, self.asked)
         if not self.body:
             # "Cannot be determined" is an answer where it is one of the options.
             self.body = text

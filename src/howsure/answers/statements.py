@@ -19,6 +19,8 @@ _PLAN = re.compile(
     r"|^to (?:solve|find|calculate|determine|compute)\b",
     re.IGNORECASE,
 )
+_LIST = re.compile(r"(?:(?:[-•]|\d+[.)]) +[^\s=][^\n=]{0,60}(?:\n|$)){2,}")
+_FILLER = re.compile(r"(?:\w+ )?(?:simple|easy|obvious|clear|straightforward|complex|complicated|as follows|this)\W*")
 _LONGEST_STATEMENT = 400
 _SHORT_STATEMENT_WORDS = 6
 
@@ -37,8 +39,10 @@ def stated_answer(text: str, *, cut_off: bool = False, has_options: bool = False
     if not markers:
         return None
     rest = text[markers[-1].end() :].lstrip(" \n\t*_:`").removeprefix("\\[").removeprefix("$$")
+    if items := _LIST.match(rest[:_LONGEST_STATEMENT]):
+        return ", ".join(line.split(maxsplit=1)[1] for line in items[0].splitlines())
     statement, *others = sentences(rest[:_LONGEST_STATEMENT]) or [""]
-    if not statement or (cut_off and not others):
+    if not statement or _FILLER.fullmatch(statement) or (cut_off and not others):
         return None
     # "Answer: Let x be the number of ..." opens the working, or a whole paragraph, and states nothing.
     is_heading = markers[-1][0].endswith(":") and (markers[-1].start() < 3 or is_working(" ".join(others)))

@@ -12,6 +12,7 @@ _SQL_START = re.compile(
     r"|with\s+\w+\s+as\s*\(|insert\s+into\s|update\s+\w+\s+set\s|delete\s+from\s|create\s+table\s))"
 )
 _CODE_LINE = re.compile(r"^\s*(?:[a-z_]\w* [-+*/]?= \S|def \w+\(|class \w+[(:]|import \w|return\b|# )", re.M)
+_DEFINITION = re.compile(r"(?:async )?(?:def|function|fn|func) \w+\(|class \w+[(:]|import \w+\n")
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|('(?:[^']|'')*+'|"[^"]*+"|`[^`]*+`)|(\d+\.\d+|\w+|[<>!=]=|<>|\|\||::|[^\s;])""",
     re.DOTALL,
@@ -31,6 +32,8 @@ def is_sql(text: str) -> bool:
 def is_code(text: str) -> bool:
     if "```" in text:
         return len(unfenced(text)) > len(text) / 4
+    if _DEFINITION.match(text):
+        return True
     lines = text.count("\n") + 1
     return lines > 1 and len(_CODE_LINE.findall(text)) >= 0.8 * lines and "_" in text
 
@@ -38,6 +41,16 @@ def is_code(text: str) -> bool:
 def sql_tokens(text: str) -> list[str]:
     """Lexer tokens, case-folded outside quotes, without comments or semicolons."""
     return [quoted or other.casefold() for quoted, other in _SQL_TOKEN.findall(unfenced(text)) if quoted or other]
+
+
+def code_tokens(text: str) -> list[str]:
+    """Each line's first token carries its indentation, which can change what a program does."""
+    return [
+        f"{len(line) - len(line.lstrip())}{token}" if not at else token
+        for line in unfenced(text).splitlines()
+        if not line.lstrip().startswith(("# ", "// "))
+        for at, token in enumerate(re.findall(r"\w+|\S", line))
+    ]
 
 
 def sql_essence(text: str) -> list[str]:

@@ -27,7 +27,7 @@ _FRAMING_WORDS = """
     according based specifically probably likely sure certainly indeed term used found given
 """
 _EMPTY_WORDS = frozenset((_FUNCTION_WORDS + _FRAMING_WORDS).split())
-_NEGATIONS = frozenset("not no never neither nor cannot without nicht kein keine pas не нет 不 没".split())
+_NEGATIONS = frozenset("not no never neither nor cannot without avoid nicht kein keine pas не нет 不 没".split())
 _NEGATION_ENDS = frozenset("but however rather instead only because although".split())
 
 _PIECE = regex.compile(

@@ -16,14 +16,15 @@ _SCALE = rf"(?i: (?:{'|'.join(_SCALES)})\b)"
 
 # Digit counts are bounded so that no reply can make arithmetic slow.
 _DECIMAL = r"(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d{1,60})(?:\.\d{1,60})?|\.\d{1,60}"
-_SPELLED = rf"(?i:\b(?:(?:{_TENS.replace(' ', '|')})[- ](?=\w))?(?:{'|'.join(NUMBER_WORDS)})\b)"
+_WORD = "|".join(NUMBER_WORDS)
+_SPELLED = rf"(?i:\b(?:{_WORD})\b(?:[- ](?:(?<=hundred )and )?(?:{_WORD}|{'|'.join(_SCALES)})\b){{0,12}})"
 NUMERAL = (
     r"\d{1,4}(?:[/.-]\d{1,4}){2,3}(?![\d/])"
     r"|\d{1,2}(?::\d\d){1,2}(?i: ?[ap]\.?m\b)?"
     rf"|(?:(?<![\w)\]-])-[$€£]?)?(?:\d{{1,9}} \d{{1,3}}/\d{{1,3}}(?![\d/])|(?<![\w.])(?:{_DECIMAL})|\d+)\d*"
     rf"(?:[eE][-+]?\d{{1,3}}(?!\d)|/\d{{1,60}}|\^-?\d+)?{_SCALE}?"
 )
-NUMBER = re.compile(rf"{NUMERAL}|{_SPELLED}{_SCALE}?")
+NUMBER = re.compile(rf"{NUMERAL}|{_SPELLED}")
 
 _RATIONAL = re.compile(rf"(-?)(?:(\d{{1,9}}) )?((?:{_DECIMAL})(?:e[-+]?\d{{1,3}})?)(?:/(\d{{1,60}}))?")
 _TEXT_COMMAND = re.compile(r"\\(?:text|textbf|mathrm|mathbf|mbox)\s?\{([^{}]*)\}")
@@ -52,15 +53,27 @@ def canonical_number(text: str) -> str:
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
     text = re.sub("[$€£]", "", text.lower())
+    if text[0].isalpha():
+        return str(_from_words(re.split("[- ]", text)))
+    if re.fullmatch(r"\d{1,3}(?:\.\d{3}){2,}", text):
+        return text.replace(".", "")
     head, _, last = text.rpartition(" ")
     text, scale = (head, _SCALES[last]) if last in _SCALES else (text, 1)
-    if text[0].isalpha():
-        return str(sum(NUMBER_WORDS.get(word, 0) for word in re.split("[- ]", text)) * scale)
     match = _RATIONAL.fullmatch(text)
     if not match or not int(match[4] or 1):
         return re.sub(r"(?<![\d:])0+(?=\d)| |\.(?=m)", "", text)
     value = int(match[2] or 0) + Fraction(match[3].replace(",", "")) / int(match[4] or 1)
     return str(value * scale * (-1 if match[1] else 1))
+
+
+def _from_words(words: list[str]) -> int:
+    total = group = 0
+    for word in words:
+        if word in _SCALES and word != "hundred":
+            total, group = total + group * _SCALES[word], 0
+        else:
+            group = group * 100 if word == "hundred" else group + NUMBER_WORDS.get(word, 0)
+    return total + group
 
 
 def canonical_formula(text: str) -> str | None:

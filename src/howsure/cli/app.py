@@ -1,5 +1,6 @@
 """The commands."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,13 @@ app = typer.Typer(
     # A traceback's local variables can hold keys.
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback(invoke_without_command=True)
+def version(show: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if show:
+        out.print(f"howsure {metadata.version('howsure')}")
+        raise typer.Exit
 
 
 @app.command()

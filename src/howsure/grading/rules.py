@@ -54,6 +54,8 @@ def by_aliases(case: Case) -> bool:
     reply = case.reply
     if reply.final and reply.final.is_value and by_exact(case):
         return True
+    if reply.final and reply.final.text in ("yes", "no") and {gold.lower() for gold in case.gold} & {"yes", "no"}:
+        return False
     states_answer = reply.final and (not reply.final.is_value or reply.final.text in reply.asked.alternatives)
     return holds_an_alias(reply.final.text if reply.final and states_answer else reply.body, case.gold, reply.asked)
 

@@ -12,8 +12,10 @@ from howsure.answers.tokens import plain, tokens
 
 _ASIDE = re.compile(r"\([^()]*\)")
 _FOOTNOTE = re.compile(r"(?<=[a-z]{4})\d+(?=\.)|\[\d+\]")
+_TWO_WORD_NAME = re.compile(r"([A-Z]\w+) ([A-Z]\w+)")
+_ENDINGS = frozenset("n an ian ish es e s y d r er ed al ic ly ing ion ern".split())
 _MANY_ALIASES = 7
-_SAME_SPELLING = 0.87
+_SAME_SPELLING = 0.9
 
 
 def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
@@ -29,7 +31,7 @@ def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
             # A long list spells out the variants itself, with loose ones that would match in part by chance.
             found = set(gold) <= set(said)
         else:
-            found = _holds_most(said, gold, text, asked)
+            found = _holds_most(reply, said, gold, text, asked)
         if found:
             return True
     return False
@@ -44,7 +46,7 @@ def _holds_verbatim(reply: str, alias: str) -> bool:
     return f" {' '.join(wanted)} " in f" {' '.join(tokens(reply))} " if wanted else alias == reply
 
 
-def _holds_most(said: list[str], gold: list[str], alias: str, asked: Asked) -> bool:
+def _holds_most(reply: str, said: list[str], gold: list[str], alias: str, asked: Asked) -> bool:
     # "Lake" is no part of the answer to "Which lake ...?".
     gold = [word for word in gold if word not in asked.terms] or gold
     found = [word for word in gold if _is_among(word, said)]
@@ -53,11 +55,19 @@ def _holds_most(said: list[str], gold: list[str], alias: str, asked: Asked) -> b
         return True
     another_number = _has_other_number(gold, found) and _has_other_number(new, gold)
     right_year = any(len(word) == 4 and word.isdigit() for word in found)
-    only_first_name = len(gold) == 2 and alias.istitle() and found == gold[:1] and not gold[0].isdigit()
-    if (another_number and not right_year) or only_first_name:
+    if (another_number and not right_year) or _is_a_namesake(reply, alias):
         return False
     spaced_otherwise = "".join(gold) in said or any(a + b in gold for a, b in pairwise(said))
     return spaced_otherwise or len(found) >= len(gold) / 2
+
+
+def _is_a_namesake(reply: str, alias: str) -> bool:
+    """South Korea shares half of North Korea's name, and Henry VII half of Henry VIII's."""
+    if not (name := _TWO_WORD_NAME.fullmatch(alias.removeprefix("the ").removeprefix("The "))):
+        return False
+    first, last = map(re.escape, name.groups())
+    others = re.findall(rf"\b(?!The\b)([A-Z]\w+) {last}\b|\b{first} ([A-Z]\w+)", reply)
+    return any(a[:1] != name[1][0] if a else True for a, _ in others)
 
 
 def _has_other_number(words: Collection[str], known: Collection[str]) -> bool:
@@ -73,4 +83,6 @@ def _is_among(word: str, others: Collection[str]) -> bool:
 
 
 def _spelled_alike(a: str, b: str) -> bool:
-    return a.startswith(b) or b.startswith(a) or Indel.normalized_similarity(a, b) >= _SAME_SPELLING
+    # A longer form counts only where the difference is an ending: Asian holds Asia, but Nigeria is not Niger.
+    ending = max(a, b, key=len).removeprefix(min(a, b, key=len))
+    return ending in _ENDINGS or Indel.normalized_similarity(a, b) >= _SAME_SPELLING

@@ -5,9 +5,10 @@ from itertools import pairwise as adjacent
 from typing import NamedTuple
 
 from howsure.answers.replies import Reply
-from howsure.answers.structures import is_code, is_sql, json_leaves, sql_essence, sql_tokens, unfenced
-from howsure.answers.terms import terms
+from howsure.answers.structures import code_tokens, is_code, is_sql, json_leaves, sql_essence, unfenced
+from howsure.answers.terms import NEGATED, Term, terms
 from howsure.answers.tokens import sentences, tokens
+from howsure.answers.units import units_of
 from howsure.answers.values import without_latex
 from howsure.records import Floats
 from howsure.similarity.base import Similarity, pairwise
@@ -21,6 +22,8 @@ _CONTAINMENT_SHARE = 0.85
 # Half a name is far less than half an answer, and one changed word makes another query.
 _WORDS_POWER = 1.5
 _STRUCTURE_POWER = 4
+_RIVAL_CLAIMS = 0.6
+_CONTRADICTION = 0.2
 
 
 class _Gist(NamedTuple):
@@ -29,8 +32,11 @@ class _Gist(NamedTuple):
     weights: dict[Hashable, float]
     total: float
     is_structure: bool = False
-    numbers: frozenset[Hashable] = frozenset()
-    """Those in the answer itself, and not in its elaboration."""
+    claims: frozenset[Hashable] = frozenset()
+    """The names and numbers in the answer itself, and not in its elaboration."""
+    affirmed: frozenset[str] = frozenset()
+    denied: frozenset[str] = frozenset()
+    units: frozenset[str] = frozenset()
 
 
 class AnswerSimilarity(Similarity):
@@ -50,29 +56,49 @@ class AnswerSimilarity(Similarity):
 def _gist(reply: Reply) -> _Gist:
     if parts := _structure(reply.text):
         return _Gist(dict.fromkeys(parts, 1.0), len(parts), is_structure=True)
-    is_value = reply.final and reply.final.is_value
-    weights = (None if is_value else _new_words(reply)) or {exact_key(reply): 1.0}
-    numbers = frozenset(part for part, weight in weights.items() if weight == _NAME_WEIGHT and str(part)[0].isdigit())
-    return _Gist(weights, sum(weights.values()), numbers=numbers)
+    if reply.final and reply.final.is_value:
+        units = units_of(reply.final.text, reply.body) if reply.final.text[-1].isdigit() else frozenset()
+        return _Gist({reply.final.text: 1.0}, 1.0, units=units)
+    return _in_words(reply)
 
 
 def _structure(text: str) -> frozenset[Hashable] | None:
     if unfenced(text).lstrip().startswith(("{", "[")) and (leaves := json_leaves(text)):
         return leaves
-    words = sql_essence(text) if is_sql(text) else sql_tokens(text) if is_code(text) else []
+    words = sql_essence(text) if is_sql(text) else code_tokens(text) if is_code(text) else []
     return frozenset(adjacent([*words, ""]))
 
 
-def _new_words(reply: Reply) -> dict[Hashable, float]:
+def _in_words(reply: Reply) -> _Gist:
     """The terms that are not the question's own, unless there are no others."""
+    asked = reply.asked
     new: dict[Hashable, float] = {}
     echoed: dict[Hashable, float] = {}
+    opening: set[str] = set()
     for sentence in [reply.final.text] if reply.final else sentences(without_latex(reply.body)):
+        found = [_against_question(term, asked.terms) for term in terms(sentence)]
+        said = {term.text for term in found}
+        # One of the question's labels is an answer. All of them are the question again.
+        picked = frozenset() if asked.labels <= said else asked.labels
         emphasis = _ELABORATION_WEIGHT if new else 1.0
-        for text, specific in terms(sentence):
-            weights = echoed if text in reply.asked.terms else new
-            weights.setdefault(text, emphasis * (_NAME_WEIGHT if specific else 1))
-    return new or echoed
+        opening |= set() if new else said
+        for text, specific in found:
+            weights = echoed if text in asked.terms and text not in picked else new
+            weights.setdefault(text, emphasis * (_NAME_WEIGHT if specific or text in picked else 1))
+    weights = new or echoed or {exact_key(reply): 1.0}
+    denied = {text.removeprefix(NEGATED) for text in opening - asked.terms if text.startswith(NEGATED)}
+    claims = frozenset(part for part, weight in weights.items() if weight == _NAME_WEIGHT)
+    return _Gist(
+        weights, sum(weights.values()), False, claims, frozenset(opening - denied), frozenset(denied - opening)
+    )
+
+
+def _against_question(term: Term, asked: frozenset[str]) -> Term:
+    """Asked whether it is safe, "unsafe" means "not safe"."""
+    prefix, rest = term.text[:2], term.text[2:]
+    # The longer word may have lost a final e that the shorter one kept.
+    opposites = asked & {rest, f"{rest}e"} if prefix in ("un", "in", "im") and len(rest) > 2 else ()
+    return Term(NEGATED + min(opposites), term.specific) if opposites else term
 
 
 def _agreement(a: _Gist, b: _Gist) -> float:
@@ -84,5 +110,6 @@ def _agreement(a: _Gist, b: _Gist) -> float:
     # Mostly the better-covered reply counts, so that a short answer matches a longer one that holds it.
     less, more = sorted(sum([gist.weights[part] for part in shared]) / gist.total for gist in (a, b))
     overlap = float((less + _CONTAINMENT_SHARE * (more - less)) ** _WORDS_POWER)
-    numbers_conflict = a.numbers.difference(b.weights) and b.numbers.difference(a.weights)
-    return overlap / 2 if numbers_conflict else overlap
+    contradict = a.denied & b.affirmed or b.denied & a.affirmed or (a.units - b.units and b.units - a.units)
+    each_has_its_own = a.claims.difference(b.weights) and b.claims.difference(a.weights)
+    return overlap * (_CONTRADICTION if contradict else _RIVAL_CLAIMS if each_has_its_own else 1)
