@@ -40,6 +40,8 @@ def grade(samples, gold, grader=None, **fields):
         ),
         ({"question": "Who?"}, ["Henry VIII", "Lyndon Johnson"], ["Johnson"], ["Henry VII", "Andrew Johnson"]),
         ({"question": "Is there a longer one?"}, ["no"], ["No."], ["Yes, there is no shorter one."]),
+        ({"question": "Who?"}, ["Bhimrao Ramji Ambedkar"], ["B. R. Ambedkar"], ["Bhimrao Patel"]),
+        ({"question": "When?"}, ["1 August 1965"], ["It was banned in 1965."], ["1 August 1966", "3 May 1965"]),
         ({"question": "Which lake is deepest?"}, ["Lake Baikal"], ["Baikal"], ["Lake Tahoe"]),
         ({"question": "Which is older, Oxford or Yale?"}, ["Oxford"], ["Oxford is."], ["Yale is older than Oxford."]),
         ({"question": "Is ice light?"}, ["yes"], ["Yes, it floats.", "True"], ["No."]),

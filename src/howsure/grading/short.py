@@ -58,7 +58,10 @@ def _holds_most(reply: str, said: list[str], gold: list[str], alias: str, asked:
     if (another_number and not right_year) or _is_a_namesake(reply, alias):
         return False
     spaced_otherwise = "".join(gold) in said or any(a + b in gold for a, b in pairwise(said))
-    return spaced_otherwise or len(found) >= len(gold) / 2
+    # People are known by their surname, and dates by their year.
+    by_surname = len(gold) == 3 and alias.istitle() and gold[-1] in found and asked.text.lower().startswith("who")
+    by_year = right_year and not _has_other_number(new, gold)
+    return spaced_otherwise or by_surname or by_year or len(found) >= len(gold) / 2
 
 
 def _is_a_namesake(reply: str, alias: str) -> bool:
