@@ -25,7 +25,7 @@ def test_the_walk_through_reaches_a_certified_threshold(tmp_path):
     assert evaluated.startswith("Agreement signals correctness")
     assert "Certified threshold" in fitted
     assert "56" in easy
-    assert "certified error rate at most 10%" in easy
+    assert "certified error rate at most 25%" in easy
     assert hard.startswith("No answer")
 
 

@@ -24,6 +24,7 @@ def similarity(a, b, question=None, **options):
         ("How many?", "3.500.000", "three million five hundred thousand"),
         ("Is Paris in France?", "Yes", "Absolutely! It is the capital."),
         ("What is 1 + 1? A. 1 B. 2 C. 3", "B", "2"),
+        (None, "def f():\n    cost = 3 * 4\n    return cost", "def f():\n    total = 3 * 4\n    return total"),
         ("Who painted it?", "Dalí", "Dali"),
         ("When did they land?", "1969", "They landed on July 20, 1969."),
         ("How many legs?", "eight", "It has 8 legs."),

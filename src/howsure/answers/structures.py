@@ -13,6 +13,7 @@ _SQL_START = re.compile(
 )
 _CODE_LINE = re.compile(r"^\s*(?:[a-z_]\w* [-+*/]?= \S|def \w+\(|class \w+[(:]|import \w|return\b|# )", re.M)
 _DEFINITION = re.compile(r"(?:async )?(?:def|function|fn|func) \w+\(|class \w+[(:]|import \w+\n")
+_ASSIGNED = re.compile(r"\s*(?:(?:let|const|var) )?(\w+) ?=(?!=)")
 _SQL_TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|('(?:[^']|'')*+'|"[^"]*+"|`[^`]*+`)|(\d+\.\d+|\w+|[<>!=]=|<>|\|\||::|[^\s;])""",
     re.DOTALL,
@@ -44,12 +45,14 @@ def sql_tokens(text: str) -> list[str]:
 
 
 def code_tokens(text: str) -> list[str]:
-    """Each line's first token carries its indentation, which can change what a program does."""
+    """A variable's name does not change what a program does, so it is numbered. Indentation can, so it is kept."""
+    lines = [line for line in unfenced(text).splitlines() if not line.lstrip().startswith(("#", "//"))]
+    assigned = dict.fromkeys(match[1] for line in lines if (match := _ASSIGNED.match(line)))
+    names = {name: f"variable {number}" for number, name in enumerate(assigned)}
     return [
-        f"{len(line) - len(line.lstrip())}{token}" if not at else token
-        for line in unfenced(text).splitlines()
-        if not line.lstrip().startswith(("# ", "// "))
-        for at, token in enumerate(re.findall(r"\w+|\S", line))
+        f"{0 if at else len(line) - len(line.lstrip())} {names.get(token, token)}"
+        for line in lines
+        for at, token in enumerate(re.findall(r"\d+\.\d+|\w+|\S", line))
     ]
 
 
