@@ -28,7 +28,7 @@ def auroc(rows, confidences):
 def main():
     args = parser(__doc__).parse_args()
     similarities = ("exact", "rougeL", "answer")
-    for title, names in (("Quality suite", QUALITY_SUITE), ("Sets not used in development", OTHER_SETS)):
+    for title, names in (("Quality suite", QUALITY_SUITE), ("Further sets", OTHER_SETS)):
         header(title, "Plain Jaccard", *similarities)
         table = []
         for name in names:

@@ -195,8 +195,8 @@ def test_a_failing_prompt_shifts_no_answers(serve):
 )
 def test_passing_faults_are_retried(serve, fault):
     faults = first(fault)
-    server = serve(lambda body: time.sleep(1) if (response := faults(body)) == "stall" else response)
-    result = ask(server, {"timeout": 0.3})
+    server = serve(lambda body: time.sleep(3) if (response := faults(body)) == "stall" else response)
+    result = ask(server, {"timeout": 1.5})
     assert (result.confidence, result.usage.requests) == (1, 5)
 
 

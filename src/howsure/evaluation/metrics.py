@@ -10,7 +10,6 @@ from howsure.errors import InputError
 from howsure.records import Floats
 
 METRICS = ("auroc", "auprc", "auarc", "ace", "ece", "brier")
-LOWER_IS_BETTER = ("ace", "ece", "brier")
 
 Figures = dict[str, float | None]
 

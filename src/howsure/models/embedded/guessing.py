@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-# Two tokens of context give a better guess, and one gives a guess more often.
+# More tokens of context give a better guess, and fewer give a guess more often.
 _CONTEXTS = (3, 2, 1)
 
 
