@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 from common import QUALITY_SUITE, header, line, parser
-from labelled import confidences, examples, fit
+from labelled import examples, fit
 from threadpoolctl import threadpool_limits
 
+from howsure.calibration.certifying import replayed
 from howsure.errors import InputError
 from howsure.evaluation.metrics import Ranking
 
@@ -31,7 +32,7 @@ def measure(calibration, test, random):
     for example in test:
         distinct = []
         if example.comparison.answers:
-            distinct = confidences(calibration, example) if calibration else example.agreement.round(12)
+            distinct = replayed(calibration, example) if calibration else example.agreement.round(12)
             if example.labelled[best := distinct.argmax()]:
                 chosen.append((distinct[best], example.is_right(best)))
         scores, luck = example.comparison.per_sample(distinct), random.random()

@@ -12,7 +12,6 @@ from common import QUALITY_SUITE, header, line, parser
 from labelled import examples, fit
 from threadpoolctl import threadpool_limits
 
-from howsure.calibration.saved import as_confidences
 from howsure.evaluation.metrics import Ranking
 
 LABELS = 500
@@ -33,10 +32,8 @@ def one_file(data, trials, name):
         broken, shares = 0, []
         for _ in range(trials):
             fitted = fit([population[at] for at in random.integers(len(population), size=LABELS)], max_error=rate)
-            chances = fitted.predictor.predict(agreement[:, None])
-            answered = as_confidences(chances, agreement, keeps_choice=False).round(12) >= (
-                fitted.certificate.threshold or np.inf
-            )
+            confidences = fitted.confidences(agreement[:, None], agreement).round(12)
+            answered = confidences >= (fitted.certificate.threshold or np.inf)
             broken += answered.any() and 1 - right[answered].mean() > rate
             shares.append(answered.sum() / len(population))
         figures += [

@@ -5,7 +5,7 @@ from common import recorded
 from howsure.answers.asked import Asked
 from howsure.calibration.examples import Example
 from howsure.calibration.fitting import fit_examples
-from howsure.calibration.saved import Settings, as_confidences
+from howsure.calibration.saved import Settings
 from howsure.confidence.comparison import Comparison
 from howsure.records import Sample
 from howsure.similarity import resolve_similarity
@@ -23,9 +23,3 @@ def examples(data, name, similarity="answer", samples=12):
 def fit(chosen, **options):
     """What `howsure.fit` does once it has read its rows."""
     return fit_examples(chosen, Settings(similarity=chosen[0].comparison.similarity.name, samples=12), **options)
-
-
-def confidences(calibration, example):
-    """Of the distinct answers, from the example's cached features."""
-    chances = calibration.predictor.predict(example.features(calibration.inputs, None))
-    return as_confidences(chances, example.agreement, keeps_choice=calibration.keeps_choice).round(12)

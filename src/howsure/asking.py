@@ -61,7 +61,7 @@ class Asker:
             given = calibration.settings.model_dump(exclude={"similarity", "model", "backend"}) | given
         certificate = self.scorer.certificate
         self._early_stop = given.pop("early_stop", bool(certificate and certificate.early_stop))
-        if self._early_stop and self.scorer.threshold is None and not certificate:
+        if self._early_stop and not self.scorer.decides:
             raise InputError("Early stopping needs a decision to stop on: give a threshold.")
         self._system, self._template = given.pop("system", None), checked_template(given.pop("template", None))
         self.sampling = Sampling.of(**given)

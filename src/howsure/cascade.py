@@ -45,7 +45,7 @@ class Cascade:
     def __init__(self, ledger: Ledger, ray: str | None, first: ModelOptions, fallbacks: Sequence[Fallback]) -> None:
         self.ledger = ledger
         self.first = Asker(ledger, ray, **first)
-        if fallbacks and self.first.scorer.threshold is None and not self.first.scorer.certificate:
+        if fallbacks and not self.first.scorer.decides:
             raise InputError("A fallback needs a threshold below which to be used: give one.")
         self._later = [Asker(ledger, ray, **_options_of(fallback, first)) for fallback in fallbacks]
 

@@ -49,6 +49,8 @@ class Scorer:
         # A threshold of the user's own is not the one that was certified.
         self.certificate = certificate if certificate and threshold in (None, certificate.threshold) else None
         self.threshold = self.certificate.threshold if self.certificate else threshold
+        self.decides = self.threshold is not None or self.certificate is not None
+        """Whether a low confidence is abstained on."""
         self._never_answers = self.certificate is not None and self.threshold is None
         self._settings: dict[str, Any] = {"similarity": self.similarity.name, "aggregator": self.aggregator.name}
         if self.threshold is not None:
@@ -59,7 +61,7 @@ class Scorer:
         settings = {name: value for name, value in drawn_with.items() if name not in _SCORING_SETTINGS} | self._settings
         if error := _why_unscorable(comparison):
             best = comparison.first_samples[0] if comparison.answers else None
-            abstained = best is None or self.threshold is not None or self._never_answers
+            abstained = best is None or self.decides
             return Result(None, [None] * len(samples), best, False, abstained, error, settings, comparison)
         budget = drawn_with.get("samples", 0) if drawn_with.get("early_stop") else len(samples)
         distinct = self._confidences(comparison, budget)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from howsure.calibration.examples import Example
 from howsure.calibration.guarantees import RISK, Trial, certify
-from howsure.calibration.saved import Calibration, Certificate, as_confidences
+from howsure.calibration.saved import Calibration, Certificate
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.stopping import Forecast, forecast, looks
 from howsure.records import Floats
@@ -17,7 +17,7 @@ def certificate(
     calibration: Calibration, examples: Sequence[Example], max_error: float, *, early_stop: bool
 ) -> Certificate:
     answering = [example for example in examples if example.comparison.answers]
-    finals = [_confidences(calibration, example) for example in answering]
+    finals = [replayed(calibration, example) for example in answering]
     confidences = np.array([final.max() for final in finals])
     wrong = np.array([not e.is_right(int(final.argmax())) for e, final in zip(answering, finals, strict=True)])
     forecasts = [_forecasts(calibration, example) for example in answering] if early_stop else []
@@ -43,9 +43,10 @@ def certificate(
     )
 
 
-def _confidences(calibration: Calibration, example: Example) -> Floats:
-    chances = calibration.predictor.predict(example.features(calibration.inputs, calibration.features))
-    return as_confidences(chances, example.agreement, keeps_choice=calibration.keeps_choice).round(12)
+def replayed(calibration: Calibration, example: Example) -> Floats:
+    """The distinct answers' confidences, from the example's cached features."""
+    features = example.features(calibration.inputs, calibration.features)
+    return calibration.confidences(features, example.agreement).round(12)
 
 
 def _forecasts(calibration: Calibration, example: Example) -> list[Forecast]:

@@ -99,6 +99,9 @@ class Calibration(Stored):
     def aggregator(self) -> Aggregator:
         return _Fitted(self)
 
+    def confidences(self, features: Floats, agreement: Floats) -> Floats:
+        return as_confidences(self.predictor.predict(features), agreement, keeps_choice=self.keeps_choice)
+
     def departures(self, drawn_with: Mapping[str, Any]) -> list[str]:
         """The settings that differ from those fitted on. Another known model is refused."""
         fitted = self.settings
@@ -169,9 +172,8 @@ class _Fitted(Aggregator):
 
     def confidences(self, comparison: Comparison) -> Floats:
         fitted = self._calibration
-        features = fitted.inputs.of(comparison, fitted.features)
+        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.rows().mean(axis=-1)
         try:
-            chances = fitted.predictor.predict(features)
+            return fitted.confidences(features, agreement)
         except (ValueError, IndexError) as error:
             raise InputError("The calibration does not match its features: run `howsure fit` again.") from error
-        return as_confidences(chances, comparison.rows().mean(axis=-1), keeps_choice=fitted.keeps_choice)
