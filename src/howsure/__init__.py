@@ -4,11 +4,12 @@ from howsure.api import ask, ask_many, score, score_many
 from howsure.calibration.saved import Calibration, load_calibration
 from howsure.cascade import Fallback
 from howsure.errors import HowsureError, InputError, MissingExtraError, ModelError
+from howsure.estimating import estimate
 from howsure.evaluating import evaluate
 from howsure.evaluation.report import Evaluation
 from howsure.explaining import explain, explain_many
 from howsure.fitting import fit
-from howsure.jobs import Summary, estimate, explain_file, run, score_file
+from howsure.jobs import Summary, explain_file, run, score_file
 from howsure.labelling import export_sheet
 from howsure.metrics import Evidence, Metric, register_metric
 from howsure.models import FunctionModel, Model, load_model

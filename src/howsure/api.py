@@ -38,8 +38,8 @@ def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[
     with opened(options) as cascade:
         cascade.ledger.outlives_failures = True
         results = list(cascade.results(checked))
-    if cascade.ledger.failures and not any(any(result.samples) for result in results):
-        raise next(iter(cascade.ledger.failures.values()))
+    if not any(any(result.samples) for result in results):
+        cascade.ledger.raise_any_failure()
     return results
 
 

@@ -13,7 +13,7 @@ from howsure.batches import chunks
 from howsure.calibration.saved import Settings
 from howsure.confidence.stopping import looks
 from howsure.errors import InputError
-from howsure.measuring import Case, MeasureOptions, Measurer
+from howsure.measuring import MeasureOptions, Measurer, Sampled
 from howsure.metrics.evidence import Probing
 from howsure.models import Deferred, ModelLike, deferred, resolve_model
 from howsure.models.ledger import Ledger
@@ -123,11 +123,11 @@ class Asker:
 
     def _case(
         self, samples: Sequence[Sample], question: Question | InputError, asked: Asked, request: Request | InputError
-    ) -> Case | Result:
+    ) -> Sampled | Result:
         if isinstance(question, InputError) or isinstance(request, InputError):
             return Result(error=str(request))
         comparison = self.scorer.compare(samples, asked)
-        return Case(comparison, self.scorer, self.settings, partial(Probing, question, self.messages, self.sampling))
+        return Sampled(comparison, self.scorer, self.settings, partial(Probing, question, self.messages, self.sampling))
 
     def _until_settled(self, jobs: list[tuple[Asked, Request]]) -> list[list[Sample]]:
         budget = self.sampling.samples

@@ -38,6 +38,11 @@ def replacing(output: Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def write_text(output: Path, text: str) -> None:
+    with replacing(output) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="\n")
+
+
 def check_output(output: Path, *inputs: object) -> None:
     """Fail before any work is done."""
     for source in inputs:

@@ -8,10 +8,9 @@ from typing import Any, Unpack
 from howsure.asking import Asker, ModelOptions
 from howsure.batches import chunks
 from howsure.errors import InputError
-from howsure.files.reading import FilePath
 from howsure.models import Deferred, Model, ModelLike
 from howsure.models.ledger import Ledger, open_ledger
-from howsure.records import Question
+from howsure.records import FilePath, Question
 from howsure.results import Result
 
 _NOT_INHERITED = ("model", "calibration")

@@ -9,11 +9,12 @@ HowsureError
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
+Name = TypeVar("Name", bound=str)
 
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SECRET_TEXT = re.compile(r"\b(?:sk-|hf_|gsk_|AIza|Bearer )[\w*.-]{8,}|(?<=key=)[\w.-]{8,}")
@@ -52,6 +53,11 @@ def named(kind: str, name: str, known: Mapping[str, T]) -> T:
         if re.sub("[-_]", "", candidate).lower() == re.sub("[-_]", "", name).lower():
             return value
     raise InputError(f"Unknown {kind} {name!r}: choose from {', '.join(known)}.")
+
+
+def one_of(kind: str, name: str, names: Iterable[Name]) -> Name:
+    """The name in its one spelling."""
+    return named(kind, name, {known: known for known in names})
 
 
 def summary(error: BaseException) -> str:

@@ -6,20 +6,19 @@ from typing import Any, TypedDict, Unpack
 
 from howsure.batches import chunks
 from howsure.errors import InputError, ModelError
-from howsure.files.reading import FilePath
 from howsure.files.rows import rows_of
 from howsure.models import Deferred, ModelLike, resolve_model
 from howsure.models.ledger import Ledger, open_ledger
 from howsure.models.plans import Plan, carry_out, together
-from howsure.records import Floats, Question
+from howsure.records import FilePath, Floats, Question
 from howsure.sampling import Sampling, whole_number
-from howsure.sources.causes import DEFAULT_BUDGET, looks
+from howsure.sources.causes import DEFAULT_BUDGET, designs_within
 from howsure.sources.chain import Chain, Design
 from howsure.sources.embedders import resolve_embedder
 from howsure.sources.explanation import Explanation, explanation
 from howsure.sources.formats import Format, checked_kind
 from howsure.sources.reading import Reading
-from howsure.templates import Folder, Templates
+from howsure.templates import Templates
 
 # Enough to fill every stage's batch, and few enough that progress shows.
 _LEAVES_A_ROUND = 512
@@ -41,7 +40,7 @@ class ChainOptions(TypedDict, total=False):
     """Rewrite every sentence of a question, not only the one that asks."""
     embedder: str | None
     """For AU: hidden:MODEL, embedding:MODEL or none."""
-    prompts: Folder | None
+    prompts: FilePath | None
     """A folder of files that replace the shipped prompts."""
 
 
@@ -62,7 +61,7 @@ class Explainer:
         if chains is not None and budget is not None:
             raise InputError("A number of chains is fixed, and a budget is for drawing more: give one of them.")
         self._designs = (
-            looks(DEFAULT_BUDGET if budget is None else budget)
+            designs_within(DEFAULT_BUDGET if budget is None else budget)
             if chains is None
             else [Design(whole_number("chains", chains, 2, 1024))]
         )
@@ -148,4 +147,7 @@ def explain_many(questions: Iterable[str | Mapping[str, Any]], **options: Unpack
     checked = [row.question_or_error() for row in rows_of(questions, "question")]
     with opened_explainer(options) as explainer:
         explainer.ledger.outlives_failures = True
-        return list(explainer.explanations(checked))
+        found = list(explainer.explanations(checked))
+    if not any(step["paraphrase"] for each in found for step in each.transcript):
+        explainer.ledger.raise_any_failure()
+    return found

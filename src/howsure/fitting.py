@@ -14,12 +14,13 @@ from howsure.calibration.fitting import FitOptions, check_options, fit_examples
 from howsure.calibration.saved import Calibration, Settings
 from howsure.confidence.comparison import Comparison
 from howsure.errors import InputError
-from howsure.files.reading import FilePath, Source, take_read_options
+from howsure.files.reading import Source, take_read_options
 from howsure.labelling import Labelled, LabelOptions, about, labelled_rows
 from howsure.measuring import Measurer
 from howsure.metrics import Metric, MetricsLike, expanded, names_in
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out
+from howsure.records import FilePath
 from howsure.similarity import SimilarityLike, resolve_similarity
 
 

@@ -32,13 +32,6 @@ def shared_information(joint: Floats) -> Any:
     return np.maximum(0.0, (shares * np.log2(lifts)).sum(axis=(-1, -2)))
 
 
-def normalised(log_weights: ArrayLike) -> Floats:
-    """Shares along the last axis, from natural logs that may be too small to exponentiate."""
-    logs = np.asarray(log_weights, np.float64)
-    shares: Floats = np.exp(logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))
-    return shares
-
-
 def each_its_own(values: Iterable[Hashable | None]) -> list[Hashable]:
     """Make each missing answer a class of its own. One shared class would look like certainty."""
     return [object() if value is None else value for value in values]

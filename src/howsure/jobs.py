@@ -1,27 +1,23 @@
 """Whole files: read a row, work on it, write it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 from howsure.atomic import check_output
 from howsure.cascade import AskOptions, opened
 from howsure.explaining import ExplainOptions, opened_explainer
 from howsure.files.outputs import explained_row, output_row
-from howsure.files.reading import FilePath, ReadOptions, Source, read_rows, rereadable, take_read_options
+from howsure.files.reading import ReadOptions, Source, read_rows, rereadable, take_read_options
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
-from howsure.models.base import ASSUMED_REPLY_TOKENS, estimate_tokens
 from howsure.recorded import RecordedOptions, opened_scorer
-from howsure.records import Usage
+from howsure.records import FilePath, Progress, Usage
 from howsure.results import Result
-from howsure.sampling import Request
-
-Progress = Callable[[int, int], None]
 
 _ERRORS_KEPT = 10
 
@@ -62,15 +58,6 @@ class Summary:
         self.incomplete += incomplete and error is None
         if error and len(self.errors) < _ERRORS_KEPT:
             self.errors.append(error)
-
-
-class Estimate(NamedTuple):
-    """What a run would still have to draw from its first model, were every reply to reach the limit."""
-
-    rows: int
-    samples: int
-    usage: Usage
-    reply_tokens: int
 
 
 def run(
@@ -117,26 +104,6 @@ def explain_file(
             job.add(explained_row(row, found.to_dict()), incomplete=bool(found.stages.get("errors")))
     job.summary.spent, job.summary.reused = explainer.ledger.spent, explainer.ledger.reused
     return job.summary
-
-
-def estimate(questions: Source, output: FilePath, **options: Unpack[RunOptions]) -> Estimate:
-    """A dry run: it sends and writes nothing."""
-    store = options.get("store", store_beside(output))
-    options["store"] = store if store and Path(store).exists() else None
-    reading = take_read_options(options)
-    rows = samples = requests = prompt_tokens = 0
-    with rereadable(questions) as source, opened(options) as cascade:
-        asker = cascade.first
-        for row in read_rows(source, with_samples=False, **reading):
-            rows += 1
-            if isinstance(request := asker.request(row.question_or_error()), Request):
-                missing, _ = cascade.ledger.remainder(asker.model, request)
-                count = asker.model.count_requests(missing) if missing.draws else 0
-                samples, requests = samples + len(missing.draws), requests + count
-                prompt_tokens += count * sum(estimate_tokens(message["content"]) + 4 for message in request.messages)
-    reply_tokens = asker.sampling.max_tokens or ASSUMED_REPLY_TOKENS
-    usage = asker.model.priced(prompt_tokens, samples * reply_tokens)._replace(requests=requests)
-    return Estimate(rows, samples, usage, reply_tokens)
 
 
 def store_beside(output: FilePath) -> Path | None:

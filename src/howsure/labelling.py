@@ -9,12 +9,12 @@ from howsure.answers.replies import Reply
 from howsure.atomic import check_output
 from howsure.batches import chunks
 from howsure.errors import InputError
-from howsure.files.reading import FilePath, ReadOptions, Source, read_rows, rereadable
+from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
 from howsure.grading import Case, Grader, GraderLike, resolve_grader
 from howsure.recorded import RowScorer
-from howsure.records import Sample
+from howsure.records import FilePath, Sample
 
 _CARRIED = ("samples", "finish_reasons", "logprobs", "token_logprobs", "tokens")
 

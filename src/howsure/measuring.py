@@ -17,12 +17,12 @@ from howsure.metrics.evidence import Counts, Probing
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
-from howsure.records import Floats
+from howsure.records import FilePath, Floats
 from howsure.results import Result
 from howsure.scoring import Scorer
 from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
 from howsure.spans import Spans
-from howsure.templates import Folder, Templates
+from howsure.templates import Templates
 
 _QUESTIONS_A_ROUND = 64
 _WHY_UNDEFINED = {
@@ -39,13 +39,13 @@ class MeasureOptions(TypedDict, total=False):
     """Score the answer's parts: sentences, claims or tokens. Add :nli or :prompt to check them that way."""
     nli: str | None
     """The model for metrics and spans that use NLI."""
-    prompts: Folder | None
+    prompts: FilePath | None
     """A folder of files that replace the shipped prompts."""
     counts: Counts | None
     """How much the metrics that ask the model draw."""
 
 
-class Case(NamedTuple):
+class Sampled(NamedTuple):
     """One question's samples, ready to be scored."""
 
     comparison: Comparison
@@ -101,7 +101,7 @@ class Measurer:
         }
         return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
 
-    def results(self, cases: Iterable[Case | Result], *, raises: bool = False) -> Iterator[Result]:
+    def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
         """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
         for chunk in chunks(cases, _QUESTIONS_A_ROUND if self._asks else 1):
             plans = [self._result_or_error(case, raises=raises) for case in chunk]
@@ -111,7 +111,7 @@ class Measurer:
             else:
                 yield carry_out(plans[0], None, self._ledger)
 
-    def _result_or_error(self, case: Case | Result, *, raises: bool) -> Plan[Result]:
+    def _result_or_error(self, case: Sampled | Result, *, raises: bool) -> Plan[Result]:
         if isinstance(case, Result):
             return case
         try:
@@ -123,7 +123,7 @@ class Measurer:
                 raise
             return _unscored(case, error)
 
-    def _result(self, case: Case) -> Plan[Result]:
+    def _result(self, case: Sampled) -> Plan[Result]:
         comparison = case.comparison
         directions = case.settings.get("metrics", {}) | {metric.name: metric.higher for metric in self._metrics}
         if missing := [name for name in self._from_rows if name not in comparison.metrics]:
@@ -145,7 +145,7 @@ class Measurer:
         comparison.metrics |= {metric.name: value for metric, value in zip(self._metrics, values, strict=True)}
         return evidence
 
-    def _probing(self, case: Case) -> Probing:
+    def _probing(self, case: Sampled) -> Probing:
         return replace(case.probing(), templates=self._templates, counts=self._options.get("counts") or Counts())
 
     def _measure(self, metric: Metric, evidence: Evidence) -> Plan[Floats | float | None]:
@@ -176,7 +176,7 @@ def _checked(metric: Metric, value: object, evidence: Evidence) -> Floats | floa
     return values if values.shape else round(float(values), 12)
 
 
-def _unscored(case: Case, error: InputError) -> Result:
+def _unscored(case: Sampled, error: InputError) -> Result:
     """The samples are paid for, so they stay in the result."""
     samples = case.comparison.samples
     comparison = Scorer().compare(samples, case.comparison.asked)

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any, Unpack
 
 from howsure.errors import InputError
-from howsure.files.reading import FilePath
 from howsure.files.rows import Row
-from howsure.measuring import Case, MeasureOptions, Measurer
+from howsure.measuring import MeasureOptions, Measurer, Sampled
 from howsure.metrics import METRICS
 from howsure.metrics.evidence import Probing
 from howsure.models import Deferred, ModelLike, resolve_model
 from howsure.models.ledger import Ledger, open_ledger
 from howsure.prompts import checked_template, messages_for
+from howsure.records import FilePath
 from howsure.results import Result
 from howsure.sampling import Sampling
 from howsure.scoring import ScoreOptions, Scorer
@@ -55,7 +55,7 @@ class RowScorer:
     def results(self, rows: Iterable[Row]) -> Iterator[Result]:
         return self._measurer.results(map(self._case_or_error, rows))
 
-    def _case(self, row: Row) -> Case:
+    def _case(self, row: Row) -> Sampled:
         settings = row.settings
         recorded = tuple((name, settings[name]) for name in self._from_rows if name in settings)
         if recorded not in self._scorers:
@@ -64,9 +64,9 @@ class RowScorer:
         comparison = scorer.compare(row.samples(), row.asked())
         if settings:
             comparison.metrics |= {name: value for name, value in row.metrics().items() if name not in self._outdated}
-        return Case(comparison, scorer, settings, partial(_asked_with, row))
+        return Sampled(comparison, scorer, settings, partial(_asked_with, row))
 
-    def _case_or_error(self, row: Row) -> Case | Result:
+    def _case_or_error(self, row: Row) -> Sampled | Result:
         try:
             return self._case(row)
         except InputError as error:

@@ -1,6 +1,7 @@
 """The frozen records that pass between the layers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -13,6 +14,10 @@ from howsure.limits import MAX_PROMPT_CHARACTERS
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Json = dict[str, Any]
+FilePath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+"""Called with how many are done, and how many there are."""
 FinishReason = Literal["stop", "length", "refusal", "error"]
 
 
@@ -51,6 +56,10 @@ class Usage(NamedTuple):
         priced = [cost for cost in costs if cost is not None]
         requests, prompt_tokens, completion_tokens = map(sum, counts)
         return cls(requests, prompt_tokens, completion_tokens, round(sum(priced), 10) if priced else None)
+
+    def in_openai_form(self) -> dict[str, int]:
+        counts = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
+        return counts | {"total_tokens": sum(counts.values())}
 
 
 class Sample(NamedTuple):

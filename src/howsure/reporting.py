@@ -6,9 +6,10 @@ from typing import Any, Unpack
 
 from howsure.atomic import check_output
 from howsure.errors import InputError, needs_extra
-from howsure.files.reading import FilePath, ReadOptions, Source, read_rows, rereadable, take_read_options
+from howsure.files.reading import ReadOptions, Source, read_rows, rereadable, take_read_options
 from howsure.grading import GraderLike
 from howsure.labelling import LabelOptions, labelled_rows
+from howsure.records import FilePath
 from howsure.reports.page import Report
 from howsure.studies.folder import StudyFolder, is_part, read_part
 
@@ -26,9 +27,9 @@ def report(
         check_output(Path(output), source)
     made = _build(source, options.pop("grader", None), take_read_options(options))
     if output is not None:
-        made.save(Path(output))
+        made.save(output)
     if figures is not None:
-        made.save_figures(Path(figures))
+        made.save_figures(figures)
     return made
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from howsure.errors import InputError
 from howsure.limits import MAX_SCHEMA_CHARACTERS
+from howsure.records import FilePath
 
-SchemaLike = Mapping[str, Any] | type | str | os.PathLike[str]
+SchemaLike = Mapping[str, Any] | type | FilePath
 
 
 def checked_schema(schema: SchemaLike) -> dict[str, Any]:

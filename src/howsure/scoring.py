@@ -38,8 +38,7 @@ class Scorer:
         calibration: CalibrationLike | None = None,
         threshold: float | None = None,
     ) -> None:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
+        check_threshold(threshold)
         fitted = self.calibration = None if calibration is None else load_calibration(calibration)
         self.similarity = resolve_similarity(similarity or (fitted.settings.similarity if fitted else None))
         if fitted:
@@ -120,6 +119,11 @@ class Scorer:
             return list(comparison.asked.options) or None
         leaders = (comparison.answers[group[0]] for group in comparison.groups if comparison.share(group) >= sets.cut)
         return [reply.final.text if reply.final else reply.text for reply in leaders]
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
 
 
 def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -> None:

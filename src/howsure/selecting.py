@@ -2,25 +2,28 @@
 
 import random
 from collections import Counter
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from howsure.errors import InputError, ModelError, named
+from howsure.atomic import check_output
+from howsure.errors import InputError, ModelError, one_of
 from howsure.explaining import opened_explainer
 from howsure.files.reading import Source, read_rows, rereadable, take_read_options
-from howsure.jobs import ExplainFileOptions, Progress
+from howsure.jobs import ExplainFileOptions, store_beside
 from howsure.labelling import about
 from howsure.models import deferred
 from howsure.profiles.advice import Advice, advise
 from howsure.profiles.rules import RULES
 from howsure.profiles.saved import ProfilesLike, load_profiles
-from howsure.records import Question
+from howsure.records import FilePath, Progress, Question
 from howsure.sampling import whole_number
 
 
 def select(
     questions: Source,
+    output: FilePath | None = None,
     *,
     profiles: ProfilesLike | None = None,
     rule: str | None = None,
@@ -31,8 +34,12 @@ def select(
     """Profile up to `limit` of the questions, chosen at random, as the study behind `profiles` profiled its own.
 
     `rule` is fixed, prior or paper. Default: the one that did best in that study on unseen data sets.
+    The advice is saved in `output`, with the samples beside it, so the same call again resumes.
     """
-    studied, ranking = load_profiles(profiles), named("rule", rule, {name: name for name in RULES}) if rule else None
+    if output is not None:
+        check_output(Path(output), questions, profiles)
+        options.setdefault("store", store_beside(output))
+    studied, ranking = load_profiles(profiles), one_of("rule", rule, RULES) if rule else None
     chosen = _chosen(questions, whole_number("limit", limit, 2), take_read_options(options))
     spec = deferred(options.get("model"))
     settings: Any = {
@@ -56,7 +63,10 @@ def select(
         cause = errors[0][0] if errors else "Run `howsure explain` on one to see why."
         raise ModelError(f"Only {len(usable)} of {len(found)} questions could be profiled. {cause}")
     is_named = spec is None or spec.name is not None
-    return advise(studied, np.array(usable, np.float64), explainer.settings, keep_model=is_named, rule=ranking)
+    advice = advise(studied, np.array(usable, np.float64), explainer.settings, keep_model=is_named, rule=ranking)
+    if output is not None:
+        advice.save(output)
+    return advice
 
 
 def _chosen(source: Source, limit: int, reading: Any) -> list[Question]:

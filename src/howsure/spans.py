@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.answers.asked import Asked
-from howsure.answers.replies import Reply, without_reasoning
+from howsure.answers.replies import without_reasoning, yes_or_no
 from howsure.answers.tokens import sentences, tokens
-from howsure.errors import InputError, named
+from howsure.errors import InputError, one_of
 from howsure.metrics.base import Need
 from howsure.metrics.evidence import Evidence
 from howsure.models.base import estimate_tokens
@@ -33,12 +32,10 @@ class Spans(NamedTuple):
     def named(cls, name: str) -> "Spans":
         """As in "sentences", "claims:nli" or "tokens"."""
         unit, _, check = name.partition(":")
-        unit = named("kind of span", unit, {name: name for name in _UNITS})
+        unit = one_of("kind of span", unit, _UNITS)
         if unit == "tokens" and check:
             raise InputError("Tokens are scored by their probabilities alone: write just `tokens`.")
-        return cls(
-            unit, unit if unit == "tokens" else named("check", check or "words", {name: name for name in _CHECKS})
-        )
+        return cls(unit, unit if unit == "tokens" else one_of("check", check or "words", _CHECKS))
 
     @property
     def needs(self) -> set[Need]:
@@ -92,8 +89,7 @@ def _claims(evidence: Evidence, text: str) -> Plan[list[str]]:
 
 def support_in(verdict: Sample) -> float:
     """A reply that is neither yes nor no counts as half, and a failed one as no."""
-    final = Reply(verdict.text, Asked()).final
-    return 0.0 if verdict.error else {"yes": 1.0, "no": 0.0}.get(final.text if final else "", 0.5)
+    return 0.0 if verdict.error else {True: 1.0, False: 0.0, None: 0.5}[yes_or_no(verdict.text)]
 
 
 def _verdicts(evidence: Evidence, statements: list[str], texts: list[str]) -> Plan[Floats]:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from howsure.atomic import replacing
 from howsure.errors import InputError
-from howsure.files.reading import FilePath
-from howsure.jobs import Progress
 from howsure.notebook import card
 from howsure.profiles.saved import Profiles
+from howsure.records import FilePath, Progress
+from howsure.stored import save_json
 from howsure.studies.analysis import Analysis
 from howsure.studies.config import read_config
 from howsure.studies.costs import CellCost, costs
@@ -56,8 +55,7 @@ def study(
     analysis = Analysis(folder)
     found = Study(analysis.summary(), analysis.profiles())
     write_part(folder.summary, found.summary)
-    with replacing(folder.profiles) as temporary:
-        temporary.write_text(found.profiles.model_dump_json() + "\n", encoding="utf-8")
+    save_json(folder.profiles, found.profiles.model_dump())
     return found
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import howsure
-from howsure.cli.display import show_result
+from howsure.cli.show.results import show_result
 from tests.support import assert_one_line_error, command, read_rows, write_rows
 
 

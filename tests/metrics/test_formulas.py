@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import howsure
 from howsure import Sample
 from howsure.answers.tokens import tokens
-from howsure.information import entropy, normalised
+from howsure.arrays import normalised
+from howsure.information import entropy
 from howsure.metrics import METRICS, PRESETS, formulas
 from howsure.metrics.probes import chance_of_true, stated_chance
 from howsure.similarity.lexical import rouge_l

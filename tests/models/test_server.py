@@ -260,6 +260,11 @@ def test_answers_from_before_the_quota_ran_out_are_returned(serve):
     assert "quota" in late.error
 
 
+def test_explaining_with_nothing_to_show_raises(serve):
+    with pytest.raises(howsure.ModelError, match="quota"):
+        howsure.explain_many(["Why?"], model=model_on(serve(lambda body: error(402, "Pay"))), embedder="none")
+
+
 def test_a_server_that_is_not_running_is_named():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

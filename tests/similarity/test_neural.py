@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import howsure
-from howsure.similarity.neural import DEFAULT_EMBEDDING_MODEL, DEFAULT_NLI_MODEL, both_ways, cosines
+from howsure.similarity.neural import DEFAULT_EMBEDDING_MODEL, DEFAULT_NLI_MODEL, both_ways, closeness
 from tests.support import vector
 
 PILOT = ["She is a pilot.", "She flies planes for a living.", "She lives in Peru."]
@@ -10,7 +10,7 @@ PILOT = ["She is a pilot.", "She flies planes for a living.", "She lives in Peru
 
 def test_cosine_vector():
     inputs, expected = vector("similarity_cosine")
-    assert [cosines(np.array(pair, float))[0, 1] for pair in inputs["pairs"]] == pytest.approx(expected)
+    assert [closeness(np.array(pair, float))[0, 1] for pair in inputs["pairs"]] == pytest.approx(expected)
 
 
 def test_nli_vector():

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 import howsure
+from howsure import templates
 from howsure.profiles.saved import load_profiles
 from tests.fake_server import error
 from tests.studies.planted import respond, rows_from, write_config
@@ -72,6 +73,8 @@ def test_select_gives_advice_that_run_takes(planted_study, tmp_path):
     shown = " ".join(command("select", source, *options).stdout.split())
     assert "Use discrete_entropy with weak." in shown
     assert "The profiles come from weak, middling, strong" in shown
+    paid = len(server.bodies)
+    assert (" ".join(command("select", source, *options).stdout.split()), len(server.bodies)) == (shown, paid)
     advice = json.loads((tmp_path / "advice.json").read_text())
     assert (advice["models"][0]["name"], advice["metrics"][0]["firmness"] > 0.9) == ("strong", True)
     command("run", source, "-o", tmp_path / "out.jsonl", "--advice", tmp_path / "advice.json", *served)
@@ -149,3 +152,14 @@ def test_results_of_an_earlier_config_are_not_analysed(planted_study, serve, tmp
         howsure.study(write_config(tmp_path, serve(lambda body: error(401, "no")).url, "seed = 1"), copy)
     with pytest.raises(howsure.InputError, match="earlier config"):
         howsure.study(copy)
+
+
+def test_a_change_to_a_shipped_prompt_outdates_the_results(planted_study, tmp_path, monkeypatch):
+    folder, config, _ = planted_study
+    upgraded = templates._shipped() | {"claims": "List the claims in {text}"}
+    monkeypatch.setattr(templates, "_shipped", lambda: upgraded)
+    reports = []
+    howsure.study(
+        config, shutil.copytree(folder, tmp_path / "copy"), only=["weak"], progress=lambda *n: reports.append(n)
+    )
+    assert reports[-1] == (64, 64)

@@ -69,3 +69,9 @@ class Reply:
     def final(self) -> FinalAnswer | None:
         is_structure = is_code(self.body) or (self.asked.wants_json and any(map(self.body.__contains__, "{[")))
         return None if is_structure else final_answer(self.body, self.asked, cut_off=self.cut_off)
+
+
+def yes_or_no(text: str) -> bool | None:
+    """A model's verdict, if it gives one. True and false count too."""
+    final = Reply(text, Asked()).final
+    return {"yes": True, "no": False}.get(final.text) if final else None

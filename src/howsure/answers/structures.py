@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from howsure.limits import MAX_JSON_DEPTH
 
-Path = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 _FENCE = re.compile(r"```(\w*)[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
 _SQL_START = re.compile(
@@ -87,7 +87,7 @@ def json_leaves(text: str) -> frozenset[Hashable] | None:
     return None if (fields := json_fields(text)) is None else frozenset(fields.items())
 
 
-def json_fields(text: str) -> dict[Path, Hashable] | None:
+def json_fields(text: str) -> dict[JsonPath, Hashable] | None:
     """The values of the JSON in a text, by path, or None if it holds none."""
     opening = None
     if not is_json(text):
@@ -100,7 +100,7 @@ def json_fields(text: str) -> dict[Path, Hashable] | None:
         return None
 
 
-def _leaves(value: object, path: Path) -> Iterator[tuple[Path, Hashable]]:
+def _leaves(value: object, path: JsonPath) -> Iterator[tuple[JsonPath, Hashable]]:
     if len(path) > MAX_JSON_DEPTH:
         raise RecursionError
     if value and isinstance(value, dict | list):

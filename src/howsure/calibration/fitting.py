@@ -14,7 +14,7 @@ from howsure.calibration.methods import METHODS, Inputs
 from howsure.calibration.saved import AnswerSets, Calibration, Settings
 from howsure.calibration.selection import Candidate, choose
 from howsure.confidence.operators import OPERATORS
-from howsure.errors import InputError, named
+from howsure.errors import InputError, named, one_of
 from howsure.metrics import MetricsLike, expanded
 
 LEAST_QUESTIONS = 10
@@ -116,7 +116,7 @@ def _candidates(examples: Sequence[Example], options: FitOptions) -> dict[str, C
     aggregator, features, score = options.get("aggregator") or "auto", options.get("features"), options.get("score")
     inputs = partial(
         Inputs,
-        score=named("score", score or "mean", {name: name for name in (*OPERATORS, "logprob")}),
+        score=one_of("score", score or "mean", (*OPERATORS, "logprob")),
         logprobs=all(has_logprobs(example.comparison) for example in examples),
         user_features=features and getattr(features, "__name__", "features"),
         metrics=_stand_ins(examples, options["metrics"]) if examples and options.get("metrics") else (),

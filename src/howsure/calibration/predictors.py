@@ -8,11 +8,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from howsure.records import Floats
-from howsure.stored import Stored
+from howsure.stored import Share, Stored
 
 SIMILARITY_CLIP = 1e-4
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def sigmoid(logits: Any) -> Floats:

@@ -1,26 +1,22 @@
 """A calibration: everything that `fit` learned, as one versioned JSON file."""
 
 import hashlib
-import json
-import os
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from howsure.atomic import replacing
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
-from howsure.calibration.predictors import Foreign, Predictor, Share
+from howsure.calibration.predictors import Foreign, Predictor
 from howsure.confidence.aggregator import Aggregator
 from howsure.confidence.comparison import NON_ANSWER, Comparison
 from howsure.errors import InputError
 from howsure.metrics import METRICS
-from howsure.records import Floats
-from howsure.stored import Stored
+from howsure.records import FilePath, Floats
+from howsure.stored import Share, Stored, opened_json, save_json
 
 FORMAT = 1
 
@@ -67,7 +63,7 @@ class AnswerSets(Stored):
     """None: the samples miss the right answer too often for any finite set."""
 
 
-class Report(Stored):
+class HeldOut(Stored):
     """How the fit did on questions that it was not fitted on, by cross-validation."""
 
     questions: int
@@ -84,7 +80,7 @@ class Calibration(Stored):
     howsure_calibration: Literal[1] = 1
     method: str
     settings: Settings
-    report: Report
+    report: HeldOut
     certificate: Certificate | None = None
     answer_sets: AnswerSets | None = None
     keeps_choice: bool
@@ -93,12 +89,11 @@ class Calibration(Stored):
     predictor: Annotated[Predictor, Field(discriminator="kind")]
     features: UserFeatures | None = Field(default=None, exclude=True)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         if isinstance(self.predictor, Foreign):
             kind = type(self.predictor.estimator).__name__
             raise InputError(f"A {kind} cannot be saved as JSON: use a logistic regression, a tree or a forest.")
-        with replacing(Path(path)) as temporary:
-            temporary.write_text(self.model_dump_json() + "\n", encoding="utf-8")
+        save_json(path, self.model_dump())
 
     @cached_property
     def aggregator(self) -> Aggregator:
@@ -138,27 +133,17 @@ class Calibration(Stored):
     __str__ = __repr__
 
 
-CalibrationLike = Calibration | str | os.PathLike[str]
+CalibrationLike = Calibration | FilePath
 
 
 def load_calibration(source: CalibrationLike, *, features: UserFeatures | None = None) -> Calibration:
     """Read a saved calibration. One fitted with your own `features` needs that function again."""
     if isinstance(source, Calibration):
         return source
-    try:
-        fields = json.loads(Path(source).read_text(encoding="utf-8-sig"))
-        if fields["howsure_calibration"] > FORMAT:
-            raise InputError(f"A newer howsure wrote the calibration {source}: upgrade to use it.")
+    with opened_json(source, "calibration", FORMAT, "run `howsure fit` again") as fields:
         if fields["predictor"]["kind"] == "foreign":
             raise KeyError("estimator")
         calibration = Calibration.model_validate(fields | {"features": features})
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read the calibration {source}: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        where = f" at {'.'.join(map(str, error.errors()[0]['loc']))}" if isinstance(error, ValidationError) else ""
-        raise InputError(f"{source} is damaged{where}, or is no calibration: run `howsure fit` again.") from error
     if calibration.inputs.user_features and features is None:
         raise InputError(
             f"{source} was fitted with your function {calibration.inputs.user_features}: "

@@ -9,7 +9,7 @@ from howsure.calibration.examples import Example
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
 from howsure.calibration.predictors import Logistic, Predictor
-from howsure.calibration.saved import Report, as_confidences
+from howsure.calibration.saved import HeldOut, as_confidences
 from howsure.evaluation.metrics import Figures, Ranking, log_losses
 from howsure.records import Floats
 
@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 class Choice(NamedTuple):
     method: str
     predictor: Predictor
-    report: Report
+    report: HeldOut
 
 
 class _Table:
@@ -102,7 +102,7 @@ def choose(
     ]
     confidences = np.concatenate(by_question)
     chosen = np.concatenate([np.arange(len(part)) == part.argmax() for part in by_question])
-    report = Report(
+    report = HeldOut(
         questions=len(examples),
         labels=int(table.labels.sum()),
         chosen_answers=table.figures(confidences, chosen / np.maximum(table.right + table.wrong, 1)),

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 import howsure
-from howsure.cli.display import counted, describe_usage, finish_job, show_result
 from howsure.cli.grouping import grouped
 from howsure.cli.options import (
     Choices,
@@ -23,6 +22,8 @@ from howsure.cli.options import (
     ScoreFlags,
     StoreFlags,
 )
+from howsure.cli.show.jobs import counted, describe_usage, finish_job
+from howsure.cli.show.results import show_result
 from howsure.cli.terminal import err, out, print_json, progress_bar
 from howsure.errors import InputError
 from howsure.profiles.advice import read_advice

@@ -7,7 +7,6 @@ import typer
 
 import howsure
 from howsure.calibration.methods import METHODS
-from howsure.cli.display import counted
 from howsure.cli.grouping import grouped
 from howsure.cli.options import (
     GradeFlags,
@@ -16,7 +15,8 @@ from howsure.cli.options import (
     ReadFlags,
     SimilarityFlag,
 )
-from howsure.cli.reports import show_evaluation, show_fit
+from howsure.cli.show.evaluations import show_evaluation, show_fit
+from howsure.cli.show.jobs import counted
 from howsure.cli.terminal import complain, err, literal, out, print_json
 
 

@@ -10,7 +10,7 @@ import typer
 
 from howsure.confidence.operators import OPERATORS
 from howsure.errors import InputError
-from howsure.grading import RULES, JudgeGrader, SqlGrader
+from howsure.grading import GRADERS, JudgeGrader, SqlGrader
 from howsure.models import DEFAULT_MODEL, Deferred
 from howsure.models.server.address import names_service
 from howsure.models.server.dialects import DIALECTS
@@ -60,9 +60,10 @@ class ScoreFlags:
 
 
 PromptsFlag = Annotated[Path | None, _option("Prompt", "A folder of your own prompts; see `howsure prompts`.")]
-StoreFlag = Annotated[Path | None, _option("Cost", "Keep and reuse samples here.", default="beside the output")]
+StoreFlag = Annotated[Path | None, _option("Cost", "Keep and reuse samples here.", default="beside any output file")]
 TokenBudgetFlag = Annotated[int | None, _option("Cost", "Start no request once this many tokens are spent.")]
 MaxTokensFlag = Annotated[int | None, _option("Sampling", "The longest reply.", default="256, or the server's")]
+BudgetFlag = Annotated[int | None, _option("Chain", "The most calls for one question.", default=str(DEFAULT_BUDGET))]
 SeedFlag = Annotated[int | None, _option("Sampling", "Reproduces a run.")]
 Context = Annotated[str | None, typer.Option(help="A passage to answer from.")]
 Choices = Annotated[list[str] | None, typer.Option(help="An option to choose from. Repeat it.")]
@@ -87,9 +88,6 @@ class MeasureFlags:
 
 @dataclass
 class ChainFlags:
-    budget: Annotated[int | None, _option("Chain", "The most calls for one question.", default=str(DEFAULT_BUDGET))] = (
-        None
-    )
     chains: Annotated[int | None, _option("Chain", "Run this many plain chains, as the paper does; no cause.")] = None
     kind: Annotated[str | None, _option("Chain", f"{', '.join(KINDS)}.", default="told from the question")] = None
     reword_all: Annotated[bool, _option("Chain", "Rewrite every sentence of a question.", "--reword-all")] = False
@@ -183,7 +181,7 @@ class SampleFlags:
 @dataclass
 class GradeFlags:
     grader: Annotated[
-        str | None, _option("Grading", f"Against gold answers: {', '.join(RULES)}; or rougeL:0.3.", default="auto")
+        str | None, _option("Grading", f"Against gold answers: {', '.join(GRADERS)}; or rougeL:0.3.", default="auto")
     ] = None
     database: Annotated[Path | None, _option("Grading", "Grade SQL on this SQLite file, or folder of them.")] = None
     judge: Annotated[str | None, _option("Grading", "Grade with this model, embedded or as in openai:NAME.")] = None

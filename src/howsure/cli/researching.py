@@ -8,12 +8,9 @@ import typer
 from rich.text import Text
 
 import howsure
-from howsure.atomic import check_output, replacing
-from howsure.cli.causes import show_advice, show_explanation
-from howsure.cli.display import counted, describe_usage, finish_job
 from howsure.cli.grouping import grouped
-from howsure.cli.layout import table_of
 from howsure.cli.options import (
+    BudgetFlag,
     ChainFlags,
     Choices,
     Context,
@@ -25,9 +22,12 @@ from howsure.cli.options import (
     ReadFlags,
     StoreFlags,
 )
+from howsure.cli.show.advice import show_advice
+from howsure.cli.show.explanations import show_explanation
+from howsure.cli.show.jobs import counted, describe_usage, finish_job
+from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import err, literal, out, print_json, progress_bar
 from howsure.errors import InputError
-from howsure.files.writing import as_json as json_line
 from howsure.metrics import METRICS, PRESETS
 from howsure.models.server.address import names_service
 from howsure.profiles.rules import RULES
@@ -45,11 +45,12 @@ def explain(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write, with --file.")] = None,
     context: Context = None,
     choice: Choices = None,
+    budget: BudgetFlag = None,
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Say why the model is unsure, and what to do about it."""
-    options: Options = chain.options() | storing.options() | {"model": model.deferred(), "ray": ray}
+    options: Options = chain.options() | storing.options() | {"model": model.deferred(), "budget": budget, "ray": ray}
     if file and not (question or context or choice):
         target = output or Path("-")
         with progress_bar("Explaining") as progress:
@@ -102,14 +103,11 @@ def select(
     as_json: Json = False,
 ) -> None:
     """Rank metrics and models for your task."""
-    if output:
-        check_output(output, questions, profiles)
     options: Options = chain.options() | storing.options() | reading.options() | {"model": model.deferred()}
     with progress_bar("Profiling") as progress:
-        advice = howsure.select(questions, profiles=profiles, rule=rule, limit=limit, progress=progress, **options)
-    if output:
-        with replacing(output) as temporary:
-            temporary.write_bytes(json_line(advice.to_dict()))
+        advice = howsure.select(
+            questions, output, profiles=profiles, rule=rule, limit=limit, progress=progress, **options
+        )
     if as_json:
         return print_json(advice.to_dict())
     show_advice(advice)

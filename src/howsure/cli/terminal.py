@@ -2,16 +2,16 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from rich import progress
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from howsure.files.writing import as_json
-from howsure.records import encodable
+from howsure.records import Progress, encodable
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
@@ -35,10 +35,15 @@ def print_json(value: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def progress_bar(verb: str) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(verb: str) -> Iterator[Progress | None]:
     """Starts at the first report, so that it does not fight a model's download bars."""
-    columns = (TextColumn(verb), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=err, transient=True)
+    columns = (
+        progress.TextColumn(verb),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(*columns, console=err, transient=True)
     task = bar.add_task(verb)
 
     def report(done: int, total: int) -> None:

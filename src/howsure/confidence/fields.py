@@ -4,7 +4,7 @@ import numpy as np
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
-from howsure.answers.structures import Path, json_fields
+from howsure.answers.structures import JsonPath, json_fields
 from howsure.confidence.comparison import Comparison
 from howsure.similarity import AnswerSimilarity
 
@@ -32,5 +32,5 @@ def _agreement(a: object, b: object) -> float:
     return float(AnswerSimilarity().matrix(replies)[0, 1]) if len(replies) == 2 else 0
 
 
-def _name(path: Path) -> str:
+def _name(path: JsonPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".") or "."

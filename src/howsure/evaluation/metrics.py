@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from howsure.arrays import defined, ratio
 from howsure.errors import InputError
 from howsure.records import Floats
 
-METRICS = ("auroc", "auprc", "auarc", "ace", "ece", "brier")
+FIGURES = ("auroc", "auprc", "auarc", "ace", "ece", "brier")
 
 Figures = dict[str, float | None]
 
@@ -42,7 +43,7 @@ class Ranking:
         counts, right = self.tally(weights)
         levels, right, counts = self.levels[counts > 0], right[counts > 0], counts[counts > 0]
         if not len(levels):
-            return dict.fromkeys(METRICS)
+            return dict.fromkeys(FIGURES)
         return {
             "auroc": defined(_auroc(right, counts - right)),
             "auprc": defined(_auprc(counts[::-1], right[::-1])),
@@ -81,20 +82,6 @@ def log_losses(confidence: Floats, correct: Floats) -> Floats:
 def at_shares(coverage: Sequence[Coverage], shares: Sequence[float]) -> list[Coverage]:
     """The strictest threshold that answers each share, or else the laxest."""
     return list(dict.fromkeys(next((c for c in coverage if c.answered >= s - 1e-9), coverage[-1]) for s in shares))
-
-
-def defined(value: Any) -> float | None:
-    return None if np.isnan(value) else float(value)
-
-
-def ratio(total: Any, count: Any) -> Any:
-    """NaN where there is nothing to count."""
-    return total / np.where(count > 0, count, np.nan)
-
-
-def known_mean(values: Any, axis: int | tuple[int, ...] | None = None) -> Any:
-    """Of the values that are not NaN."""
-    return ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
 
 
 def _auroc(right: Floats, wrong: Floats) -> Any:

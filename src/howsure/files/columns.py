@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from howsure.errors import named
+from howsure.errors import one_of
 
 ROLES = {
     "id": ("id", "question_id", "qid", "prompt_id", "doc_id"),
@@ -38,7 +38,7 @@ Named = tuple[tuple[str, str], ...]
 
 
 def checked_names(columns: Mapping[str, str] | None) -> Named:
-    return tuple((named("column role", role, {r: r for r in ROLES}), name) for role, name in (columns or {}).items())
+    return tuple((one_of("column role", role, ROLES), name) for role, name in (columns or {}).items())
 
 
 def _plain(name: object) -> str:

@@ -16,8 +16,8 @@ from howsure.files import logs, tables, text
 from howsure.files.columns import PER_SAMPLE, Named, checked_names
 from howsure.files.rows import Row
 from howsure.files.tables import Record
+from howsure.records import FilePath
 
-FilePath = str | os.PathLike[str]
 Source = FilePath | Iterable[Mapping[str, Any]]
 
 

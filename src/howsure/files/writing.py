@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from howsure.atomic import replacing, writing
+from howsure.batches import chunks
 from howsure.errors import InputError, needs_extra
 from howsure.files.cells import to_cell
 
@@ -99,9 +99,8 @@ def _parquet(rows: _Spool, path: Path) -> None:
         if found and not others and kind in plain:
             types[name] = pa.list_(plain[kind]) if listed else plain[kind]
     schema = pa.schema({name: types.get(name, pa.string()) for name in kinds})
-    remaining = iter(rows)
     with ParquetWriter(path, schema) as writer:
-        while chunk := list(islice(remaining, 4096)):
+        for chunk in chunks(rows, 4096):
             columns = {name: [_storable(row.get(name), name in types) for row in chunk] for name in kinds}
             writer.write_table(pa.table(columns, schema))
 

@@ -11,7 +11,7 @@ from howsure.grading.sql import SqlGrader
 
 GraderLike = str | Grader | Callable[[str, Sequence[str]], bool | None]
 
-RULES: dict[str, Callable[[Case], bool]] = {
+GRADERS: dict[str, Callable[[Case], bool]] = {
     "auto": by_kind,
     "choice": by_choice,
     "number": by_value,
@@ -27,12 +27,12 @@ def resolve_grader(grader: GraderLike | None) -> Grader:
     if callable(grader):
         return RuleGrader(lambda case: grader(case.reply.text, case.gold))
     name, _, threshold = (grader or "auto").partition(":")
-    rule = named("grader", name, RULES)
+    rule = named("grader", name, GRADERS)
     if not threshold:
         return RuleGrader(rule)
-    if rule is not RULES["rougeL"] or not threshold.replace(".", "", 1).isdecimal() or float(threshold) >= 1:
+    if rule is not GRADERS["rougeL"] or not threshold.replace(".", "", 1).isdecimal() or float(threshold) >= 1:
         raise InputError(f"The grader {grader!r} is unknown: only rougeL takes a threshold, as in rougeL:0.3.")
     return RuleGrader(partial(by_rouge_l, threshold=float(threshold)))
 
 
-__all__ = ["RULES", "Case", "Grader", "GraderLike", "JudgeGrader", "SqlGrader", "resolve_grader"]
+__all__ = ["GRADERS", "Case", "Grader", "GraderLike", "JudgeGrader", "SqlGrader", "resolve_grader"]

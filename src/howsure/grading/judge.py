@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from howsure.answers.asked import Asked
-from howsure.answers.replies import Reply
+from howsure.answers.replies import yes_or_no
 from howsure.errors import ModelError
 from howsure.grading.base import Case, Grader
 from howsure.models import Deferred, ModelLike, resolve_model
@@ -33,5 +32,4 @@ class JudgeGrader(Grader):
         samples = [sample for [sample] in self._model.sample(requests)]
         if samples and all(sample.error for sample in samples):
             raise ModelError(f"The judge failed: {samples[0].error}")
-        verdicts = (Reply(sample.text, Asked()).final for sample in samples)
-        return [{"yes": True, "no": False}.get(verdict.text) if verdict else None for verdict in verdicts]
+        return [yes_or_no(sample.text) for sample in samples]

@@ -1,6 +1,5 @@
 """Grade SQL by the rows that it returns."""
 
-import os
 import re
 import sqlite3
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from howsure.answers.structures import unfenced
 from howsure.errors import InputError
 from howsure.grading.base import Case, Grader
+from howsure.records import FilePath
 
 _MOST_ROWS = 200_000
 _LARGEST_VALUE = 2**20
@@ -29,7 +29,7 @@ class SqlGrader(Grader):
     Column order never counts, and row order only if the gold query has ORDER BY.
     """
 
-    def __init__(self, database: str | os.PathLike[str], *, seconds: float = 5) -> None:
+    def __init__(self, database: FilePath, *, seconds: float = 5) -> None:
         self._database, self._seconds = Path(database), seconds
         if not self._database.exists():
             raise InputError(f"There is no database at {database}: check the path.")

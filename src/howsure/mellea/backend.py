@@ -94,12 +94,7 @@ class HowsureBackend(FormatterBackend):
     @staticmethod
     def _fill(thunk: Thunk, samples: list[Sample]) -> str:
         first = next(sample for sample in samples if not sample.error)
-        _, prompt, completion, _ = Usage.total(sample.usage for sample in samples)
         thunk.raw.provider, thunk.raw.response = "howsure", samples
         thunk.generation.finish_reasons = [first.finish_reason or "stop"]
-        thunk.generation.usage = {
-            "prompt_tokens": prompt,
-            "completion_tokens": completion,
-            "total_tokens": prompt + completion,
-        }
+        thunk.generation.usage = Usage.total(sample.usage for sample in samples).in_openai_form()
         return without_reasoning(first.text)

@@ -7,6 +7,7 @@ from mellea.core import Backend, Context, Requirement, ValidationResult
 
 from howsure.errors import InputError
 from howsure.mellea.outcomes import confidence_of
+from howsure.scoring import check_threshold
 
 
 class MinConfidence(Requirement):
@@ -16,8 +17,7 @@ class MinConfidence(Requirement):
     """
 
     def __init__(self, threshold: float, *, fallback: Backend | None = None, abstain: bool = True) -> None:
-        if not 0 <= threshold <= 1:
-            raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
+        check_threshold(threshold)
         super().__init__(
             f"The confidence is at least {threshold}.", partial(_check, threshold, abstain), check_only=True
         )

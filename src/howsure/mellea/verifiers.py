@@ -5,17 +5,18 @@ from typing import Any, Self, Unpack
 from howsure.calibration.saved import Calibration, CalibrationLike
 from howsure.confidence.aggregator import AggregatorLike
 from howsure.errors import InputError
-from howsure.files.reading import FilePath, Source
+from howsure.files.reading import Source
 from howsure.fitting import FitFileOptions, fit
+from howsure.records import FilePath
 from howsure.scoring import ScoreOptions
 from howsure.similarity import SimilarityLike
 
 
 class MeanSimilarityAggregator:
-    """Agreement, which needs no labels. `operator` may also be geometric, harmonic, median, min or max."""
+    """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max."""
 
-    def __init__(self, similarity: SimilarityLike | None = None, operator: AggregatorLike = "mean") -> None:
-        self.options: ScoreOptions = {"similarity": similarity, "aggregator": operator}
+    def __init__(self, similarity: SimilarityLike | None = None, aggregator: AggregatorLike = "mean") -> None:
+        self.options: ScoreOptions = {"similarity": similarity, "aggregator": aggregator}
 
 
 class _FittedAggregator:

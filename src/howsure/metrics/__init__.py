@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from howsure.errors import InputError, named
+from howsure.errors import InputError, one_of
 from howsure.metrics import diversity, likelihood, probes
 from howsure.metrics.base import Metric, Need
 from howsure.metrics.evidence import Evidence
@@ -76,13 +76,14 @@ def register_metric(metric: Metric) -> None:
 
 def listed(metrics: MetricsLike | None) -> list[str | Metric]:
     """Names in their one spelling. A text may hold several, with commas."""
-    names = {name: name for name in (*PRESETS, *METRICS)}
     found: list[str | Metric] = []
     for item in [metrics] if isinstance(metrics, str | Metric) else metrics or ():
         if not isinstance(item, str | Metric):
             raise InputError("A metric must be a name, or a howsure.Metric(name, function).")
         parts = item.replace(",", " ").split() if isinstance(item, str) else ()
-        found += [item] if isinstance(item, Metric) else [named("metric", part, names) for part in parts]
+        found += (
+            [item] if isinstance(item, Metric) else [one_of("metric", part, (*PRESETS, *METRICS)) for part in parts]
+        )
     return found
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from howsure.information import BITS_PER_NAT, entropy, normalised, shared_information
+from howsure.arrays import normalised
+from howsure.information import BITS_PER_NAT, entropy, shared_information
 from howsure.records import Floats
 
 _SMALL_EIGENVALUE = 0.9

@@ -6,7 +6,8 @@ from statistics import fmean
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.information import entropy, normalised
+from howsure.arrays import normalised
+from howsure.information import entropy
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence
 from howsure.metrics.formulas import surprise

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.answers.asked import Asked
-from howsure.answers.replies import Reply, without_reasoning
+from howsure.answers.replies import Reply, without_reasoning, yes_or_no
 from howsure.answers.tokens import tokens
-from howsure.information import each_its_own, normalised
+from howsure.arrays import normalised
+from howsure.information import each_its_own
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence, shown
 from howsure.models.plans import Plan, drawn, together
@@ -86,8 +86,7 @@ def ptrue_comp(evidence: Evidence) -> Plan[float | None]:
 
 def ptrue_votes(evidence: Evidence) -> Plan[float | None]:
     samples = yield from _ratings(evidence, "true-or-false")
-    verdicts = (Reply(sample.text, Asked()).final for sample in samples)
-    return _mean([{"yes": 0.0, "no": 1.0}.get(verdict.text) if verdict else None for verdict in verdicts])
+    return _mean([{True: 0.0, False: 1.0, None: None}[yes_or_no(sample.text)] for sample in samples])
 
 
 def token_entropy(evidence: Evidence) -> Plan[float | None]:

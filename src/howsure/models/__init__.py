@@ -10,6 +10,7 @@ from howsure.models.base import Model, Price, embedded_identity
 from howsure.models.cluster import ClusterModel
 from howsure.models.function import FunctionModel
 from howsure.models.server.address import names_service
+from howsure.records import FilePath
 
 DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 
@@ -46,7 +47,7 @@ class Deferred(NamedTuple):
         return self.options.get("base_url") is not None or names_service(self.name or "")
 
 
-ModelLike = Model | str | os.PathLike[str] | Callable[..., Any]
+ModelLike = Model | FilePath | Callable[..., Any]
 
 
 def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -> Model:

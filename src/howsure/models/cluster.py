@@ -4,9 +4,9 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
+from howsure.batches import chunks
 from howsure.errors import HowsureError, ModelError, needs_extra, summary
 from howsure.models.base import EMBEDDED_ABILITIES, Ability, Model
 from howsure.records import Sample
@@ -53,8 +53,7 @@ class ClusterModel(Model):
         return EMBEDDED_ABILITIES if self.backend == "embedded" else self._load().abilities
 
     def sample(self, requests: Iterable[Request]) -> Iterator[list[Sample]]:
-        requests = iter(requests)
-        while chunk := list(islice(requests, _REQUESTS_AT_ONCE)):
+        for chunk in chunks(requests, _REQUESTS_AT_ONCE):
             finished: dict[int, list[Sample]] = {n: [] for n, request in enumerate(chunk) if not request.draws}
             arrivals = self._arrivals({n: request for n, request in enumerate(chunk) if request.draws})
             for number in range(len(chunk)):

@@ -9,7 +9,7 @@ from typing import Any
 
 from howsure.errors import InputError, summary
 from howsure.models.base import Ability, estimate_tokens
-from howsure.models.pooled import Job, PooledModel
+from howsure.models.pooled import Crew, PooledModel
 from howsure.records import Sample, Usage
 from howsure.sampling import Draw, Request, cut_at_stop
 
@@ -55,8 +55,8 @@ class FunctionModel(PooledModel):
             FunctionModel, self._function, name=self.name, concurrency=self.concurrency, logprobs=self._logprobs
         ), ()
 
-    def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
-        sample = self._draw(request, draws[0], job.loop)
+    def _fetch(self, request: Request, draws: Sequence[Draw], crew: Crew) -> list[Sample]:
+        sample = self._draw(request, draws[0], crew.loop)
         prompt = "".join(message["content"] for message in request.messages)
         estimated = Usage(1) if sample.error else Usage(1, estimate_tokens(prompt), estimate_tokens(sample.text))
         return [sample._replace(usage=sample.usage or estimated)]

@@ -1,6 +1,5 @@
 """Between a job and its models: draw only what the store lacks, keep what arrives, and count the cost."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -11,7 +10,7 @@ from functools import partial
 from howsure.errors import InputError, ModelError
 from howsure.models.base import Model
 from howsure.models.store import SampleStore, request_key
-from howsure.records import Sample, Usage
+from howsure.records import FilePath, Sample, Usage
 from howsure.sampling import Draw, Request, Sampling
 
 
@@ -56,6 +55,11 @@ class Ledger:
             for request, _, found in pending:
                 yield [found.get(draw) or Sample.failed(str(error), draw.temperature) for draw in request.draws]
 
+    def raise_any_failure(self) -> None:
+        """For a caller that outlived failures, and has nothing to show for it."""
+        for failure in self.failures.values():
+            raise failure
+
     def remainder(self, model: Model, request: Request) -> tuple[Request, dict[Draw, Sample]]:
         """The part of a request that is still to draw, and the samples at hand, to which its own will be added."""
         key = request_key(model.identity, request) if self.store else b""
@@ -79,7 +83,7 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(store: str | os.PathLike[str] | None, token_budget: int | None, ray: str | None) -> Iterator[Ledger]:
+def open_ledger(store: FilePath | None, token_budget: int | None, ray: str | None) -> Iterator[Ledger]:
     if ray and token_budget:
         raise InputError("A token budget cannot be kept on Ray: leave out one of them.")
     with closing(SampleStore(store)) if store else nullcontext() as opened:

@@ -19,7 +19,7 @@ from howsure.sampling import Draw, Request, failed
 _REQUESTS_AHEAD_PER_THREAD = 16
 
 
-class Job:
+class Crew:
     """What the threads that serve one call of `sample` share."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Job:
         self.failure: BaseException | None = None
 
     def pause(self, seconds: float = 0) -> None:
-        """Wait, unless the job has stopped or its caller has gone."""
+        """Wait, unless the crew has stopped or its caller has gone."""
         raise_if_cancelled()
         if self.stopped.wait(seconds):
             raise self.failure or CancelledError
@@ -46,19 +46,21 @@ class PooledModel(Model):
         return [[draw] for draw in request.draws]
 
     @abstractmethod
-    def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
+    def _fetch(self, request: Request, draws: Sequence[Draw], crew: Crew) -> list[Sample]:
         """Samples for at least the first of the draws. Raising stops the whole job."""
 
     def count_requests(self, request: Request) -> int:
         return len(self._batches(request))
 
     def sample(self, requests: Iterable[Request]) -> Iterator[list[Sample]]:
-        job = Job()
+        crew = Crew()
         pending: deque[list[Future[dict[Draw, Sample]]]] = deque()
         try:
             for request in requests:
                 batches = self._batches(request)
-                pending.append([self._pool().submit(copy_context().run, self._serve, request, b, job) for b in batches])
+                pending.append(
+                    [self._pool().submit(copy_context().run, self._serve, request, b, crew) for b in batches]
+                )
                 while pending and (
                     len(pending) > _REQUESTS_AHEAD_PER_THREAD * self.concurrency or all(f.done() for f in pending[0])
                 ):
@@ -66,23 +68,23 @@ class PooledModel(Model):
             while pending:
                 yield _first(pending)
         finally:
-            job.stopped.set()
+            crew.stopped.set()
             running = [future for future in chain.from_iterable(pending) if not future.cancel()]
             # Calls in flight are paid for, so their samples are let in.
             wait(running)
 
-    def _serve(self, request: Request, draws: Sequence[Draw], job: Job) -> dict[Draw, Sample]:
+    def _serve(self, request: Request, draws: Sequence[Draw], crew: Crew) -> dict[Draw, Sample]:
         found: dict[Draw, Sample] = {}
         try:
             while missing := draws[len(found) :]:
-                job.pause()
+                crew.pause()
                 refusal = request.refusal()
-                samples = failed(missing, refusal) if refusal else self._fetch(request, missing, job)
+                samples = failed(missing, refusal) if refusal else self._fetch(request, missing, crew)
                 request.arrived(missing[: len(samples)], samples)
                 found.update(zip(missing, samples, strict=False))
         except BaseException as error:
-            job.failure = job.failure or error
-            job.stopped.set()
+            crew.failure = crew.failure or error
+            crew.stopped.set()
             raise
         return found
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from howsure.errors import InputError
-from howsure.records import Sample, Usage
+from howsure.records import FilePath, Sample, Usage
 from howsure.sampling import Draw, Request
 
 FORMAT = 1
@@ -33,7 +32,7 @@ _SCHEMA = f"""
 class SampleStore:
     """One SQLite file, held by one run at a time. Its threads may share it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
         self._lock = threading.Lock()
         with self._using():

@@ -1,6 +1,5 @@
 """Rank metrics and models for a task, from its profile and a study's."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from howsure.errors import InputError
-from howsure.evaluation.metrics import defined, known_mean
+from howsure.arrays import defined, known_mean
 from howsure.metrics import METRICS
 from howsure.models.server.address import names_service
 from howsure.notebook import card
 from howsure.profiles.rules import Cells, Rule, Scenario, placed, scores
 from howsure.profiles.saved import Profiles, are_alike
-from howsure.records import Floats
+from howsure.records import FilePath, Floats
 from howsure.sources.estimators import SOURCES
+from howsure.stored import opened_json, save_json
 
 ADVICE_FORMAT = 1
 
@@ -64,6 +63,10 @@ class Advice:
         rankings = {name: [ranked._asdict() for ranked in getattr(self, name)] for name in ("metrics", "models")}
         return {"howsure_advice": ADVICE_FORMAT, **asdict(self), **rankings, "options": self.options}
 
+    def save(self, path: FilePath) -> None:
+        """For `howsure run --advice`."""
+        save_json(path, self.to_dict())
+
     def _repr_html_(self) -> str:
         bars = [(ranked.name, ranked.merit) for ranked in (*self.metrics, *self.models)]
         return card(
@@ -76,15 +79,8 @@ class Advice:
 
 def read_advice(path: Path) -> tuple[str, bool, list[str]]:
     """The model, whether it is on a server, and the metrics."""
-    try:
-        saved = json.loads(path.read_text(encoding="utf-8-sig"))
-        if saved["howsure_advice"] > ADVICE_FORMAT:
-            raise InputError(f"A newer howsure wrote {path}: upgrade to use it.")
+    with opened_json(path, "advice", ADVICE_FORMAT, "write it with `howsure select -o`") as saved:
         return saved["model"], saved["is_served"] or names_service(saved["model"]), saved["options"]["metrics"]
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not advice that can be read: write it with `howsure select -o`.") from error
 
 
 def advise(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from howsure.arrays import known_mean, ratio
 from howsure.evaluation.bootstrap import estimate
-from howsure.evaluation.metrics import known_mean, ratio
 from howsure.profiles.ndcg import ndcg
 from howsure.profiles.rules import RULES, Cells, Rule, Scenario, placed, scores
 from howsure.records import Floats

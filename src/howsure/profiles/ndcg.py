@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.evaluation.metrics import ratio
+from howsure.arrays import ratio
 from howsure.records import Floats
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from howsure.evaluation.metrics import known_mean
+from howsure.arrays import cosines, known_mean
 from howsure.records import Floats
 
 Rule = Literal["fixed", "prior", "paper"]
@@ -57,12 +57,6 @@ def placed(profiles: Floats, family: Floats) -> Any:
     """Min-max scaled by the family's range, unclipped. A constant or undefined source becomes 0."""
     low, high = np.fmin.reduce(family, -2, keepdims=True), np.fmax.reduce(family, -2, keepdims=True)
     return np.nan_to_num((profiles - low) / np.where(high - low > 1e-12, high - low, np.nan))
-
-
-def cosines(a: Floats, b: Floats) -> Any:
-    """[..., a, b]. A zero vector's is 0."""
-    a, b = (each / np.maximum(np.linalg.norm(each, axis=-1, keepdims=True), 1e-12) for each in (a, b))
-    return a @ b.swapaxes(-1, -2)
 
 
 def matches(scenario: Scenario, task: Floats, metrics: Floats, models: Floats) -> Any:

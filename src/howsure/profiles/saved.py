@@ -1,17 +1,17 @@
 """The profiles of a study, as one versioned JSON file."""
 
-import os
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import ValidationError, model_validator
+from pydantic import model_validator
 
-from howsure.errors import InputError
 from howsure.profiles.rules import Cells, Rule, Scenario
-from howsure.stored import Stored
+from howsure.records import FilePath
+from howsure.stored import Stored, opened_json
 
+FORMAT = 1
+_SHIPPED = Path(__file__).with_name("shipped.json")
 Values = list[float | None]
 
 
@@ -49,23 +49,17 @@ class Profiles(Stored):
         return self
 
 
-ProfilesLike = Profiles | str | os.PathLike[str]
+ProfilesLike = Profiles | FilePath
 
 
 def load_profiles(source: ProfilesLike | None = None) -> Profiles:
     """From a study's folder or its profiles.json. Default: those that howsure ships."""
     if isinstance(source, Profiles):
         return source
-    path = files(__package__) / "shipped.json" if source is None else Path(source)
-    try:
-        return Profiles.model_validate_json((path / "profiles.json" if path.is_dir() else path).read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the profiles {error.filename}: {error.strerror}.") from error
-    except ValueError as error:
-        problems = error.errors() if isinstance(error, ValidationError) else []
-        if any(problem["loc"] == ("howsure_profiles",) for problem in problems):
-            raise InputError(f"A newer howsure wrote the profiles {source}: upgrade to use them.") from error
-        raise InputError(f"{source} holds no profiles, or damaged ones: run `howsure study` on its folder.") from error
+    path = _SHIPPED if source is None else Path(source)
+    remedy = "run `howsure study` on its folder"
+    with opened_json(path / "profiles.json" if path.is_dir() else path, "profiles", FORMAT, remedy) as fields:
+        return Profiles.model_validate(fields)
 
 
 def are_alike(embedders: list[str | None]) -> bool:

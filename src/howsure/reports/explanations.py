@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from howsure.arrays import ratio
 from howsure.errors import InputError
 from howsure.evaluation.bootstrap import Estimate, estimate, resampled
-from howsure.evaluation.metrics import ratio
 from howsure.files.rows import Row
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief

@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from howsure.atomic import replacing, writing
+from howsure.atomic import write_text, writing
 from howsure.errors import needs_extra
-from howsure.records import encodable
+from howsure.records import FilePath, encodable
 
 if TYPE_CHECKING:
     from howsure.reports.figures import Figure
@@ -75,11 +75,11 @@ class Report:
         digest = b64encode(sha256(script.encode()).digest()).decode()
         return encodable(environment.from_string(page).render(report=self, style=style, script=script, digest=digest))
 
-    def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
-            temporary.write_text(self.html(), encoding="utf-8", newline="\n")
+    def save(self, path: FilePath) -> None:
+        write_text(Path(path), self.html())
 
-    def save_figures(self, folder: Path) -> None:
+    def save_figures(self, path: FilePath) -> None:
+        folder = Path(path)
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             for figure in self.figures:

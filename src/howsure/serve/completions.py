@@ -6,12 +6,12 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from howsure.records import Json
 from howsure.results import Result
-from howsure.serve.wire import Confidence, Json
+from howsure.serve.wire import Confidence
 
 
 def completion(result: Result, model: str, most: int) -> Json:
-    _, prompt, drawn, _ = result.usage
     row = result.to_dict(with_samples=False)
     return {
         "id": f"chatcmpl-{uuid.uuid4().hex}",
@@ -21,7 +21,7 @@ def completion(result: Result, model: str, most: int) -> Json:
         "choices": [
             {"index": index, "logprobs": None, **choice} for index, choice in enumerate(_choices(result)[:most])
         ],
-        "usage": {"prompt_tokens": prompt, "completion_tokens": drawn, "total_tokens": prompt + drawn},
+        "usage": result.usage.in_openai_form(),
         **{name: row[name] for name in Confidence.model_fields if name in row},
     }
 

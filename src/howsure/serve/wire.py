@@ -1,13 +1,13 @@
 """The bodies of requests and responses. A field that is not listed here is refused."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from howsure.limits import MAX_SAMPLES, MAX_SERVED_SAMPLES, MAX_SERVED_TOKENS
+from howsure.records import Json
+from howsure.stored import Share
 
-Json = dict[str, Any]
-Share = Annotated[float, Field(ge=0, le=1)]
 Tokens = Annotated[int, Field(ge=1, le=MAX_SERVED_TOKENS)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 Stop = Annotated[str, Field(min_length=1, max_length=200)]

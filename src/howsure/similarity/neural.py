@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from howsure.answers.replies import Reply
+from howsure.arrays import cosines
 from howsure.errors import needs_extra
 from howsure.records import Floats, encodable
 from howsure.similarity.base import Similarity
@@ -15,10 +16,10 @@ DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 16
 
 
-def cosines(embeddings: Floats) -> Floats:
+def closeness(embeddings: Floats) -> Floats:
     """max(0, cosine) for every pair. A zero vector agrees with nothing."""
-    unit = embeddings / np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-12)
-    return np.maximum(unit @ unit.T, 0)  # type: ignore[no-any-return]
+    matrix: Floats = cosines(embeddings, embeddings).clip(0, 1)
+    return matrix
 
 
 def both_ways(entailment: Floats) -> Floats:
@@ -44,7 +45,7 @@ class EmbeddingSimilarity(Similarity):
         return f"embedding:{self._model}"
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
-        return cosines(self.embed([reply.text for reply in replies]))
+        return closeness(self.embed([reply.text for reply in replies]))
 
     def embed(self, texts: Sequence[str]) -> Floats:
         embeddings = self._network.encode(list(map(encodable, texts)), batch_size=_BATCH, show_progress_bar=False)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from howsure.answers.replies import Reply
+from howsure.arrays import normalised
 from howsure.errors import ModelError, needs_extra
-from howsure.information import normalised
 from howsure.records import Floats, encodable
 from howsure.similarity.deberta import narrow_relative_attention
 

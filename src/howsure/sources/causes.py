@@ -53,7 +53,7 @@ _LEAST_DOUBT = 0.1
 _PARAPHRASES_FOR_CONSISTENT = 7
 
 
-def looks(budget: int) -> list[Design]:
+def designs_within(budget: int) -> list[Design]:
     """The designs to try in turn. `budget` counts calls, less those that redraw a failed stage."""
     if not _FIRST_LOOKS[0].calls <= budget <= 10_000:
         raise InputError(f"The budget is {budget}: give from {_FIRST_LOOKS[0].calls} to 10,000 calls a question.")

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from howsure.errors import InputError, MissingExtraError, ModelError, named
+from howsure.errors import InputError, MissingExtraError, ModelError, one_of
 from howsure.models import Model, resolve_model
 from howsure.records import Floats
 from howsure.similarity.neural import DEFAULT_EMBEDDING_MODEL, EmbeddingSimilarity
@@ -27,7 +27,7 @@ def resolve_embedder(given: str | None, model: Model) -> Embedder | None:
             warnings.warn(f"AU is left out. {error}", stacklevel=1)
             return None
     kind, _, name = given.partition(":")
-    kind = named("embedder", kind, {kind: kind for kind in ("hidden", "embedding", "none")})
+    kind = one_of("embedder", kind, ("hidden", "embedding", "none"))
     if kind == "hidden":
         return _hidden(resolve_model(name or model.name))
     return _embedding(name or DEFAULT_EMBEDDING_MODEL) if kind == "embedding" else None

@@ -7,11 +7,13 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from howsure.answers.tokens import tokens
+from howsure.arrays import cosines
 from howsure.information import each_its_own, entropy_of
 from howsure.records import Floats
 from howsure.similarity.lexical import rouge_l
 
-SOURCES = ("su", "au", "eu", "ou")
+SOURCE_NAMES = {"su": "SU (surface form)", "au": "AU (ambiguity)", "eu": "EU (knowledge)", "ou": "OU (slips)"}
+SOURCES = tuple(SOURCE_NAMES)
 
 _ORDER = 5
 
@@ -28,12 +30,11 @@ def surface(question: str, paraphrases: Sequence[str]) -> dict[str, float]:
 
 def aleatoric(paraphrases: Floats, clarifications: Floats) -> dict[str, float]:
     """AU: how far each clarification's embedding is from its paraphrase's."""
-    norms = np.linalg.norm(paraphrases, axis=1) * np.linalg.norm(clarifications, axis=1)
-    cosines = (paraphrases * clarifications).sum(axis=1) / np.maximum(norms, 1e-12)
+    alike = cosines(paraphrases[:, None], clarifications[:, None])
     difference = paraphrases - clarifications
     return {
         # Rounded, or equal texts would differ in the last digit, which ranks would then follow.
-        "au": float((1 - cosines).round(12).clip(0, 2).mean()),
+        "au": float((1 - alike).round(12).clip(0, 2).mean()),
         "au_l1": float(np.abs(difference).sum(axis=1).mean()),
         "au_l2": float(np.linalg.norm(difference, axis=1).mean()),
     }

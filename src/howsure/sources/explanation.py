@@ -25,7 +25,7 @@ _UNREADABLE = "(unreadable)"
 Values = Mapping[str, float | None]
 
 
-class Example(NamedTuple):
+class Contrast(NamedTuple):
     """A wording or a reading, and how often it led to each answer."""
 
     text: str
@@ -54,8 +54,8 @@ class Explanation:
     standard_errors: Values = field(default_factory=dict)
     shares: Mapping[str, float] = field(default_factory=dict)
     """The share of each checked answer, commonest first."""
-    wordings: list[Example] = field(default_factory=list)
-    readings: list[Example] = field(default_factory=list)
+    wordings: list[Contrast] = field(default_factory=list)
+    readings: list[Contrast] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     stages: Mapping[str, Any] = field(default_factory=dict)
     """How many of each stage were drawn, failed, or had to be asked for again."""
@@ -148,16 +148,16 @@ def _names(reading: Reading) -> dict[str | None, str]:
     }
 
 
-def _contrasts(outcomes: Iterable[tuple[str, str]]) -> list[Example]:
+def _contrasts(outcomes: Iterable[tuple[str, str]]) -> list[Contrast]:
     """For each answer, the text that led to it most surely. One answer alone is no contrast."""
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     for text, answer in outcomes:
         tallies[text][answer] += 1
-    best: dict[str, Example] = {}
+    best: dict[str, Contrast] = {}
     for text, tally in sorted(tallies.items(), key=lambda item: -max(item[1].values()) / (item[1].total() + 2)):
         [(answer, count)] = tally.most_common(1)
         if answer != _UNREADABLE and count > max(1, tally.total() / 2):
-            best.setdefault(answer, Example(text, dict(tally.most_common())))
+            best.setdefault(answer, Contrast(text, dict(tally.most_common())))
     return list(best.values())[:_MOST_EXAMPLES] if len(best) > 1 else []
 
 

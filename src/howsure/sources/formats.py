@@ -8,7 +8,7 @@ from howsure.answers.extraction import bare_value
 from howsure.answers.options import chosen_outright
 from howsure.answers.replies import Reply, without_reasoning
 from howsure.answers.statements import stated_answer
-from howsure.errors import InputError, named
+from howsure.errors import InputError, one_of
 from howsure.prompts import lettered
 from howsure.records import Question, Sample
 from howsure.sampling import Request, Sampling
@@ -23,7 +23,7 @@ _MATHS = re.compile(r"\$.*\$|\\[a-z]{2,}|\d ?[-+*/^=] ?[\d(a-z]\b")
 
 
 def checked_kind(kind: str | None) -> Kind | None:
-    return None if kind is None else named("kind", kind, {kind: kind for kind in KINDS})
+    return None if kind is None else one_of("kind", kind, KINDS)
 
 
 def kind_of(question: Question) -> Kind:

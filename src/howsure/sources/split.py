@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.evaluation.metrics import known_mean, ratio
+from howsure.arrays import known_mean, ratio
 from howsure.information import each_its_own, entropy_of
 from howsure.records import Floats, Ints
 
@@ -94,5 +94,5 @@ def _members(groups: Ints) -> Floats:
 
 def _block_means(values: Floats, members: Floats, counted: Any = 1.0) -> Floats:
     pairs = members.T @ (np.ones_like(values) * counted) @ members
-    means: Floats = members.T @ (values * counted) @ members / np.where(pairs > 0, pairs, np.nan)
+    means: Floats = ratio(members.T @ (values * counted) @ members, pairs)
     return means

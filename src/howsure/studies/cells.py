@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from howsure.arrays import ratio
 from howsure.evaluation.bootstrap import weight_table
-from howsure.evaluation.metrics import Ranking, ratio
+from howsure.evaluation.metrics import Ranking
 from howsure.metrics import METRICS
 from howsure.profiles.dependence import BINS, difficulty_bins, information
 from howsure.records import Floats

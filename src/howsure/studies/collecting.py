@@ -9,9 +9,9 @@ from howsure.answers.replies import Reply
 from howsure.batches import chunks
 from howsure.errors import InputError, ModelError
 from howsure.explaining import Explainer
-from howsure.grading import Case as GradingCase
+from howsure.grading import Case
 from howsure.grading.rules import by_kind
-from howsure.measuring import Case, Measurer
+from howsure.measuring import Measurer, Sampled
 from howsure.metrics.evidence import Probing
 from howsure.models import Model
 from howsure.models.ledger import Ledger
@@ -57,7 +57,7 @@ class Collector:
             )
             yield from map(self._record, chunk, explanations, labelled, measured)
 
-    def _cases(self, items: Sequence[Item]) -> tuple[list[Case], list[Case]]:
+    def _cases(self, items: Sequence[Item]) -> tuple[list[Sampled], list[Sampled]]:
         counts = {"labels": self._config.label_samples, "metrics": self._config.metric_samples}
         forms = [self._format(item.question) for item in items]
         wanted = [
@@ -67,7 +67,7 @@ class Collector:
         scorer, cases = Scorer(), []
         for (form, _), samples in zip(wanted, carry_out(together(plans), self._model, self._ledger), strict=True):
             comparison = scorer.compare([sample for sample, _ in samples], form.asked)
-            cases.append(Case(comparison, scorer, {}, partial(self._probing, form)))
+            cases.append(Sampled(comparison, scorer, {}, partial(self._probing, form)))
         return cases[::2], cases[1::2]
 
     def _format(self, question: Question) -> Format:
@@ -88,7 +88,7 @@ class Collector:
             raise ModelError(f"{self._model.name} failed on {self._dataset.name} {item.id} ({errors[0]}): run again.")
 
         def is_right(answer: str | None) -> bool:
-            return answer is not None and by_kind(GradingCase(Reply(f"Answer: {answer}", form.asked), item.gold, {}))
+            return answer is not None and by_kind(Case(Reply(f"Answer: {answer}", form.asked), item.gold, {}))
 
         right = [is_right(form.answer(sample)) for sample in labelled.draws]
         leaves = [leaf for p in chain.transcript for c in p["clarifications"] for leaf in c["leaves"]]

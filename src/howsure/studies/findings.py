@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-SOURCE_NAMES = {"su": "SU (surface form)", "au": "AU (ambiguity)", "eu": "EU (knowledge)", "ou": "OU (slips)"}
+from howsure.sources.estimators import SOURCE_NAMES
+
 RULE_NAMES = {
     "paper": "the paper's rule",
     "fixed": "the best fixed ranking",

@@ -1,12 +1,12 @@
 """A study's folder: a file for each model and data set, which is all that analysis needs."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
-from howsure.atomic import replacing, writing
+from howsure.atomic import writing
 from howsure.errors import InputError
+from howsure.stored import opened_json, save_json
 from howsure.studies.config import file_name
 
 FORMAT = 1
@@ -32,8 +32,7 @@ class StudyFolder:
 
 
 def write_part(path: Path, fields: dict[str, Any]) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps({"howsure_study": FORMAT} | fields) + "\n", encoding="utf-8")
+    save_json(path, {"howsure_study": FORMAT} | fields)
 
 
 def is_part(path: Path) -> bool:
@@ -44,13 +43,5 @@ def is_part(path: Path) -> bool:
 
 
 def read_part(path: Path) -> dict[str, Any]:
-    try:
-        fields: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        is_newer = fields["howsure_study"] > FORMAT
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}): run the study with its config first.") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or no study's: remove it, and run the study again.") from error
-    if is_newer:
-        raise InputError(f"A newer howsure wrote {path}: upgrade to read it.")
-    return fields
+    with opened_json(path, "study", FORMAT, "run the study with its config, after removing any damaged file") as fields:
+        return fields

@@ -1,12 +1,13 @@
 """Fill a study's folder, skipping what it holds already."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from howsure.errors import InputError
 from howsure.models import resolve_model
 from howsure.models.ledger import open_ledger
+from howsure.records import Progress
 from howsure.studies.collecting import Collector
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
 from howsure.studies.datasets import chosen_items
@@ -19,7 +20,7 @@ def collect(
     folder: StudyFolder,
     only: Sequence[str],
     ray: str | None,
-    progress: Callable[[int, int], None] | None,
+    progress: Progress | None,
 ) -> bool:
     """Returns whether every cell is done. With `only`, other processes can take the other models."""
     if unknown := set(only) - {entry.name for entry in config.models}:
@@ -28,7 +29,7 @@ def collect(
         )
     items = {dataset.name: chosen_items(dataset, config.questions, config.seed) for dataset in config.datasets}
     folder.create()
-    prompts = Templates(config.prompts).digest
+    prompts = Templates(config.prompts).fingerprint
 
     def fingerprint(entry: ModelEntry, dataset: DatasetEntry) -> str:
         model = (entry.name, entry.embedder, entry.dtype, entry.extra_body)

@@ -1,6 +1,5 @@
 """The prompts that howsure itself sends, as text files that a user can replace."""
 
-import os
 import re
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
@@ -10,10 +9,8 @@ from pathlib import Path
 
 from howsure.atomic import writing
 from howsure.errors import InputError
-from howsure.records import Message
+from howsure.records import FilePath, Message
 from howsure.sampling import Request, Sampling
-
-Folder = str | os.PathLike[str]
 
 _TURN = re.compile(r"^### *(system|user|assistant) *$", re.MULTILINE | re.IGNORECASE)
 _FIELD = re.compile(r"\{(\w+)\}")
@@ -28,7 +25,7 @@ def _shipped() -> dict[str, str]:
 class Templates:
     """Those in `folder` replace the shipped ones of the same name."""
 
-    def __init__(self, folder: Folder | None = None) -> None:
+    def __init__(self, folder: FilePath | None = None) -> None:
         self._replaced = {} if folder is None else _replacements(Path(folder), _shipped())
 
     @cached_property
@@ -36,7 +33,12 @@ class Templates:
         """Of the prompts that differ from the shipped ones, if any do."""
         changed = [(name, _turns(text)) for name, text in sorted(self._replaced.items())]
         changed = [(name, turns) for name, turns in changed if turns != _turns(_shipped()[name])]
-        return sha256(ascii(changed).encode()).hexdigest()[:12] if changed else None
+        return _hashed(changed) if changed else None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of every prompt in force, since an upgrade may change the shipped ones."""
+        return _hashed([(name, _turns(text)) for name, text in sorted((_shipped() | self._replaced).items())])
 
     def request(self, name: str, sampling: Sampling, **fields: str) -> Request:
         """A closing assistant turn is how the reply should open. One pass fills it, so users' text stays text."""
@@ -48,7 +50,7 @@ class Templates:
         return replace(sampling, opening=opening).request(messages)
 
 
-def export_prompts(folder: Folder) -> list[Path]:
+def export_prompts(folder: FilePath) -> list[Path]:
     """Write the shipped prompts into a folder, to edit and pass as `prompts`. Files that exist are kept."""
     missing = {path: text for name, text in _shipped().items() if not (path := Path(folder, f"{name}.txt")).exists()}
     with writing(Path(folder)):
@@ -56,6 +58,10 @@ def export_prompts(folder: Folder) -> list[Path]:
         for path, text in missing.items():
             path.write_text(text, encoding="utf-8")
     return sorted(missing)
+
+
+def _hashed(prompts: object) -> str:
+    return sha256(ascii(prompts).encode()).hexdigest()[:12]
 
 
 @lru_cache(maxsize=64)

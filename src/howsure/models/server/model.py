@@ -11,7 +11,7 @@ from typing import Any
 
 from howsure.errors import InputError, ModelError, named
 from howsure.models.base import Ability, Price, estimate_tokens
-from howsure.models.pooled import Job, PooledModel
+from howsure.models.pooled import Crew, PooledModel
 from howsure.models.server.address import locate
 from howsure.models.server.dialects import DIALECTS, Dialect, kind_by_host, kind_by_listing
 from howsure.models.server.responses import read_choice, reported_tokens
@@ -100,13 +100,13 @@ class ServerModel(PooledModel):
             by_temperature.setdefault(draw.temperature, []).append(draw)
         return [draws[at : at + most] for draws in by_temperature.values() for at in range(0, len(draws), most)]
 
-    def _fetch(self, request: Request, draws: Sequence[Draw], job: Job) -> list[Sample]:
+    def _fetch(self, request: Request, draws: Sequence[Draw], crew: Crew) -> list[Sample]:
         attempts = reseeds = 0
         while True:
-            job.pause()
+            crew.pause()
             dialect = self._speaks()
             body = self._body(request, draws, dialect, reseeds)
-            response = self._transport.complete(body, dialect.headers, job)
+            response = self._transport.complete(body, dialect.headers, crew)
             attempts += response.attempts
             if response.from_litellm and dialect is DIALECTS["generic"]:
                 self._dialect = DIALECTS["litellm"]

@@ -14,7 +14,7 @@ import httpx2 as httpx
 
 from howsure.errors import ModelError, one_line
 from howsure.limits import MAX_ROW_BYTES
-from howsure.models.pooled import Job
+from howsure.models.pooled import Crew
 from howsure.models.server.address import Address
 from howsure.models.threads import per_process
 
@@ -80,7 +80,7 @@ class Transport:
                 continue
         return None
 
-    def complete(self, body: Mapping[str, Any], headers: Mapping[str, str], job: Job) -> Response:
+    def complete(self, body: Mapping[str, Any], headers: Mapping[str, str], crew: Crew) -> Response:
         """Raises `ModelError` where every other request would fail in the same way."""
         attempts = 0
         while True:
@@ -90,7 +90,7 @@ class Transport:
             if not response.may_pass or attempts > self._retries or (response.retry_after or 0) > _LONGEST_WAIT:
                 break
             backoff = min(0.25 * 2 ** (attempts - 1), 8) * random.uniform(0.5, 1)
-            job.pause(backoff if response.retry_after is None else response.retry_after)
+            crew.pause(backoff if response.retry_after is None else response.retry_after)
         self._failures_in_a_row = self._failures_in_a_row + 1 if response.may_pass else 0
         if self._failures_in_a_row >= _FAILURES_TO_GIVE_UP:
             self._failures_in_a_row = 0

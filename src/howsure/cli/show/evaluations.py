@@ -1,14 +1,14 @@
-"""What `fit` and `evaluate` found, for a person."""
+"""What `fit` and `evaluate` found."""
 
 from collections.abc import Mapping
 
 from rich.table import Table
 
 from howsure.calibration.saved import Calibration, Certificate
-from howsure.cli.layout import table_of
+from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import literal, out
 from howsure.evaluation.bootstrap import figure
-from howsure.evaluation.metrics import METRICS
+from howsure.evaluation.metrics import FIGURES
 from howsure.evaluation.report import Evaluation
 
 _MEANINGS = {
@@ -55,7 +55,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
     table = table_of(
         "With 95% intervals", f"{evaluation.questions:,} chosen answers", f"{samples['samples']:,} samples"
     )
-    for name in (*METRICS, "ats"):
+    for name in (*FIGURES, "ats"):
         over_samples = figure(samples[name], samples["intervals"][name]) if name in samples else ""
         table.add_row(_MEANINGS[name], figure(getattr(evaluation, name), evaluation.intervals[name]), over_samples)
     out.print(table)

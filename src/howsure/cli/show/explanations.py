@@ -1,16 +1,14 @@
-"""An explanation, and advice on metrics and models, for a person."""
+"""Why a model is unsure."""
 
 from collections.abc import Mapping
 
 from rich.text import Text
 
-from howsure.cli.layout import add_bar, bar_grid, table_of
+from howsure.cli.show.layout import add_bar, bar_grid
 from howsure.cli.terminal import literal, out
-from howsure.evaluation.bootstrap import figure
-from howsure.profiles.advice import Advice
+from howsure.sources.estimators import SOURCE_NAMES
 from howsure.sources.explanation import Explanation, failures
 from howsure.sources.split import PARTS
-from howsure.studies.findings import SOURCE_NAMES
 
 _MOST_ANSWERS = 5
 
@@ -30,7 +28,7 @@ def show_explanation(found: Explanation) -> None:
             "\nThe paper's four sources", literal(f" (AU by {found.settings['embedder'] or 'no model'})", "dim")
         )
     )
-    _show_sources(found.sources)
+    show_sources(found.sources)
     evidence = {"Wordings": found.wordings} if found.cause != "interpretation" else {"Readings": found.readings}
     for title, examples in evidence.items():
         if examples:
@@ -68,28 +66,8 @@ def _show_split(found: Explanation, total: float) -> None:
     out.print(table)
 
 
-def _show_sources(sources: Mapping[str, float | None]) -> None:
+def show_sources(sources: Mapping[str, float | None]) -> None:
     table = bar_grid()
     for name, value in sources.items():
         add_bar(table, value or 0, Text(SOURCE_NAMES[name]), "blue", "-" if value is None else f"{value:.2f}")
     out.print(table)
-
-
-def show_advice(advice: Advice) -> None:
-    out.print(literal(f"Use {advice.metrics[0].name} with {advice.model}.", "bold"))
-    out.print(f"\nThe profile of {advice.questions} questions")
-    _show_sources(advice.profile)
-    headers = {
-        "metrics": ("Metric", "AUROC", "First in", "Follows", "Extra cost"),
-        "models": ("Model", "Accuracy", "First in", "Weak on"),
-    }
-    for kind, columns in headers.items():
-        table = table_of(*columns)
-        for name, merit, firmness, source, cost in getattr(advice, kind):
-            cells = (figure(merit), f"{firmness:.0%}", (source or "-").upper(), cost or "")
-            table.add_row(literal(name), *cells[: len(columns) - 1])
-        out.print(table)
-        out.print(advice.reasons[kind])
-    out.print('\n"First in" is the share of resamples that it leads.', style="dim")
-    for note in advice.notes:
-        out.print(literal(note, "dim"))

@@ -1,17 +1,15 @@
-"""One result, for a person."""
+"""One answer, with its confidence and its rivals."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-import typer
 from rich.table import Table
 from rich.text import Text
 
-from howsure.cli.layout import add_bar, bar_grid
-from howsure.cli.terminal import complain, err, literal, out
+from howsure.cli.show.jobs import counted, describe_usage
+from howsure.cli.show.layout import add_bar, bar_grid
+from howsure.cli.terminal import literal, out
 from howsure.evaluation.bootstrap import figure
-from howsure.jobs import Summary
-from howsure.records import Span, Usage
+from howsure.records import Span
 from howsure.results import Result
 
 _MOST_ALTERNATIVES = 6
@@ -83,16 +81,6 @@ def _show_parts(result: Result) -> None:
         out.print("", table)
 
 
-def describe_usage(usage: Usage) -> str:
-    cost = "" if usage.cost is None else f", costing {usage.cost:.4g}"
-    tokens = f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
-    return f"{counted(usage.requests, 'request')}, {tokens}{cost}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _why_abstained(result: Result) -> str:
     if result.best is None:
         return "No answer: no sample gave one."
@@ -139,18 +127,3 @@ def _distinguishing(answers: list[str]) -> list[str]:
 
 def _shared_opening(a: list[str], b: list[str]) -> int:
     return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-
-
-def finish_job(summary: Summary, output: Path, *, drew: bool) -> None:
-    if drew:
-        reused = f" Reused {counted(summary.reused, 'stored sample')}." if summary.reused else ""
-        err.print(f"Used {describe_usage(summary.spent)}.{reused}", soft_wrap=True)
-    if incomplete := drew and summary.incomplete:
-        complain(f"Some samples failed in {counted(summary.incomplete, 'row')}: run again to draw only those.")
-    for error in summary.errors:
-        complain(error)
-    notes = [f"{n:,} {what}" for n, what in ((summary.abstained, "abstained"), (summary.failed, "not scored")) if n]
-    ending = f" ({', '.join(notes)})" if notes else ""
-    err.print(literal(f"Wrote {counted(summary.rows, 'row')} to {output}{ending}."), soft_wrap=True)
-    if summary.failed or incomplete:
-        raise typer.Exit(1)
