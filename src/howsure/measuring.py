@@ -1,8 +1,10 @@
 """From compared samples to results, with any metrics and spans, whose calls are batched across questions."""
 
+import math
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from types import GeneratorType
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -92,6 +94,8 @@ class Measurer:
 
     def _measured_with(self, settings: Mapping[str, Any]) -> str:
         """Whatever is not the default, since a calibration holds only for metrics that were measured alike."""
+        if not (self._asks or self._nli):
+            return ""
         counts, asked = self._options.get("counts") or Counts(), self._model and self._model.name
         parts = {
             "prompts": self._asks and self._templates.digest,
@@ -103,25 +107,33 @@ class Measurer:
 
     def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
         """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
-        for chunk in chunks(cases, _QUESTIONS_A_ROUND if self._asks else 1):
-            plans = [self._result_or_error(case, raises=raises) for case in chunk]
-            if self._asks:
-                outcomes = carry_out(together(map(logged, plans)), self._model, self._ledger)
-                yield from (replace(result, probes=probes) for result, probes in outcomes)
-            else:
-                yield carry_out(plans[0], None, self._ledger)
+        if not self._asks:
+            return (self._at_once(case, raises) for case in cases)
+        rounds = (
+            together(logged(self._planned(case, raises)) for case in chunk)
+            for chunk in chunks(cases, _QUESTIONS_A_ROUND)
+        )
+        return (
+            replace(result, probes=probes)
+            for plan in rounds
+            for result, probes in carry_out(plan, self._model, self._ledger)
+        )
 
-    def _result_or_error(self, case: Sampled | Result, *, raises: bool) -> Plan[Result]:
+    def _at_once(self, case: Sampled | Result, raises: bool) -> Result:
+        if isinstance(case, Result) or not self._is_idle:
+            return carry_out(self._planned(case, raises), None, self._ledger)
+        try:
+            return case.scorer.score(case.comparison, case.settings)
+        except InputError as error:
+            return _unscored(case, error, raises)
+
+    def _planned(self, case: Sampled | Result, raises: bool) -> Plan[Result]:
         if isinstance(case, Result):
             return case
         try:
-            return (
-                case.scorer.score(case.comparison, case.settings) if self._is_idle else (yield from self._result(case))
-            )
+            return (yield from self._result(case))
         except InputError as error:
-            if raises:
-                raise
-            return _unscored(case, error)
+            return _unscored(case, error, raises)
 
     def _result(self, case: Sampled) -> Plan[Result]:
         comparison = case.comparison
@@ -141,24 +153,23 @@ class Measurer:
     def measure(self, comparison: Comparison, probing: Probing | None = None) -> Plan[Evidence]:
         """Adds the metrics to the comparison."""
         evidence = Evidence(comparison, self._nli, probing)
-        values = yield from together(self._measure(metric, evidence) for metric in self._metrics)
-        comparison.metrics |= {metric.name: value for metric, value in zip(self._metrics, values, strict=True)}
+        # What a row holds already is not paid for again.
+        wanted = [m for m in self._metrics if m.is_free or comparison.metrics.get(m.name) is None]
+        if not evidence.answers or comparison.size < 2:
+            comparison.metrics |= {metric.name: None for metric in wanted}
+            return evidence
+        found = {metric.name: metric.function(evidence) for metric in wanted}
+        if plans := {name: plan for name, plan in found.items() if isinstance(plan, GeneratorType)}:
+            found.update(zip(plans, (yield from together(plans.values())), strict=True))
+        for metric in wanted:
+            if (value := _checked(metric, found[metric.name], evidence)) is None:
+                kind = "model" if "model" in metric.needs else "logprobs" if "logprobs" in metric.needs else "own"
+                self._warn_once(kind, f"{metric.name} is unavailable for some questions{_WHY_UNDEFINED[kind]}")
+            comparison.metrics[metric.name] = value
         return evidence
 
     def _probing(self, case: Sampled) -> Probing:
         return replace(case.probing(), templates=self._templates, counts=self._options.get("counts") or Counts())
-
-    def _measure(self, metric: Metric, evidence: Evidence) -> Plan[Floats | float | None]:
-        # What a row holds already is not paid for again.
-        if not metric.is_free and (recorded := evidence.comparison.metrics.get(metric.name)) is not None:
-            return recorded
-        has_evidence = evidence.answers and len(evidence.samples) > 1
-        found = metric.function(evidence) if has_evidence else None
-        value = _checked(metric, (yield from found) if isinstance(found, Generator) else found, evidence)
-        if value is None and has_evidence:
-            kind = "model" if "model" in metric.needs else "logprobs" if "logprobs" in metric.needs else "own"
-            self._warn_once(kind, f"{metric.name} is unavailable for some questions{_WHY_UNDEFINED[kind]}")
-        return value
 
     def _warn_once(self, kind: str, message: str) -> None:
         if kind not in self._warned:
@@ -168,16 +179,18 @@ class Measurer:
 
 def _checked(metric: Metric, value: object, evidence: Evidence) -> Floats | float | None:
     values = np.asarray(value, np.float64)
-    if values.shape not in ((), (len(evidence.answers),)):
+    if not values.shape:
+        # Rounded, so that the order of a sum cannot break a tie.
+        return round(float(values), 12) if math.isfinite(values) else None
+    if values.shape != (len(evidence.answers),):
         raise InputError(f"The metric {metric.name} must return one number, or one for each of evidence.answers.")
-    if not np.isfinite(values).all():
-        return None
-    # Rounded, so that the order of a sum cannot break a tie.
-    return values if values.shape else round(float(values), 12)
+    return values if np.isfinite(values).all() else None
 
 
-def _unscored(case: Sampled, error: InputError) -> Result:
+def _unscored(case: Sampled, error: InputError, raises: bool) -> Result:
     """The samples are paid for, so they stay in the result."""
+    if raises:
+        raise error
     samples = case.comparison.samples
     comparison = Scorer().compare(samples, case.comparison.asked)
     return Result(None, [None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)

@@ -1,6 +1,6 @@
 """Score samples that already exist."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Unpack
@@ -57,14 +57,17 @@ class RowScorer:
 
     def _case(self, row: Row) -> Sampled:
         settings = row.settings
-        recorded = tuple((name, settings[name]) for name in self._from_rows if name in settings)
-        if recorded not in self._scorers:
-            self._scorers[recorded] = Scorer(**dict(recorded) | self._given)
-        scorer = self._scorers[recorded]
-        comparison = scorer.compare(row.samples(), row.asked())
+        scorer = self._as_recorded(settings) if settings else self._scorers[()]
+        comparison = scorer.compare(row.samples_or_texts(), row.asked())
         if settings:
             comparison.metrics |= {name: value for name, value in row.metrics().items() if name not in self._outdated}
         return Sampled(comparison, scorer, settings, partial(_asked_with, row))
+
+    def _as_recorded(self, settings: Mapping[str, Any]) -> Scorer:
+        recorded = tuple((name, settings[name]) for name in self._from_rows if name in settings)
+        if recorded not in self._scorers:
+            self._scorers[recorded] = Scorer(**dict(recorded) | self._given)
+        return self._scorers[recorded]
 
     def _case_or_error(self, row: Row) -> Sampled | Result:
         try:

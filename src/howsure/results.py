@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.fields import field_agreement
+from howsure.lazy import cached
 from howsure.notebook import card
 from howsure.records import FinishReason, Floats, Sample, Span, Usage
 
@@ -78,7 +78,7 @@ class Result:
         """Whether the answer ran into the token limit."""
         return self._chosen is not None and self._chosen.cut_off
 
-    @cached_property
+    @cached
     def alternatives(self) -> list[Alternative]:
         """The distinct answers: the most confident first, then its rivals by share."""
         if (comparison := self.comparison) is None or not comparison.answers:
@@ -101,7 +101,7 @@ class Result:
         place = None if self.best is None else comparison.places[self.best]
         return {name: _at(value, place) for name, value in comparison.metrics.items()}
 
-    @cached_property
+    @cached
     def fields(self) -> dict[str, float] | None:
         """With a schema: how far the other samples agree on each field of the best one."""
         if "schema" not in self.settings or self.comparison is None or self.best is None or self.error:
@@ -130,8 +130,9 @@ class Result:
     @property
     def non_answers(self) -> dict[NonAnswer, float]:
         """The share of samples that gave no answer, by cause."""
-        counts = self.comparison.non_answers.items() if self.comparison else ()
-        return {cause: count / len(self.draws) for cause, count in counts}
+        if (comparison := self.comparison) is None:
+            return {}
+        return {cause: count / comparison.size for cause, count in comparison.non_answers.items()}
 
     @property
     def draws(self) -> Sequence[Sample]:

@@ -55,22 +55,23 @@ class Scorer:
         if self.threshold is not None:
             self._settings["threshold"] = self.threshold
 
-    def compare(self, samples: Sequence[Sample], asked: Asked) -> Comparison:
+    def compare(self, samples: Sequence[Sample | str], asked: Asked) -> Comparison:
         return Comparison(samples, asked, self.similarity)
 
     def score(self, comparison: Comparison, drawn_with: Mapping[str, Any]) -> Result:
-        samples = comparison.samples
-        settings = {name: value for name, value in drawn_with.items() if name not in _SCORING_SETTINGS} | self._settings
+        size, settings = comparison.size, self._settings
+        if drawn_with:
+            settings = {name: value for name, value in drawn_with.items() if name not in _SCORING_SETTINGS} | settings
         if error := _why_unscorable(comparison):
             best = comparison.first_samples[0] if comparison.answers else None
             abstained = best is None or self.decides
-            return Result(None, [None] * len(samples), best, False, abstained, error, settings, comparison)
-        budget = drawn_with.get("samples", 0) if drawn_with.get("early_stop") else len(samples)
+            return Result(None, [None] * size, best, False, abstained, error, settings, comparison)
+        budget = drawn_with.get("samples", 0) if drawn_with.get("early_stop") else size
         distinct = self._confidences(comparison, budget)
         confidence = max(distinct, default=0.0)
         best = comparison.first_samples[distinct.index(confidence)] if distinct else None
         abstained = best is None or self._never_answers or confidence < (self.threshold or 0)
-        as_fitted = self._is_as_fitted({**drawn_with, "samples": budget})
+        as_fitted = self.calibration and _is_as_fitted(self.calibration, {**drawn_with, "samples": budget})
         certificate = self.certificate if as_fitted and not abstained else None
         covered = certificate and certificate.early_stop == bool(drawn_with.get("early_stop"))
         return Result(
@@ -83,7 +84,7 @@ class Scorer:
             settings,
             comparison,
             max_error=certificate.max_error if certificate and covered else None,
-            answer_set=self._answer_set(comparison) if as_fitted and budget == len(samples) else None,
+            answer_set=self._answer_set(comparison) if as_fitted and budget == size else None,
         )
 
     def is_settled(self, samples: Sequence[Sample], asked: Asked, budget: int) -> bool:
@@ -96,21 +97,10 @@ class Scorer:
     def _confidences(self, comparison: Comparison, budget: int) -> list[float]:
         if not comparison.answers:
             return []
-        if budget > len(comparison.samples):
+        if budget > comparison.size:
             return list(forecast(comparison, self.aggregator, budget).expected.tolist())
         # Rounded, so that the order of a sum cannot break a tie.
-        return list(self.aggregator.confidences(comparison).round(12).tolist())
-
-    def _is_as_fitted(self, drawn_with: Mapping[str, Any]) -> bool:
-        if self.calibration is None:
-            return False
-        if departures := self.calibration.departures(drawn_with):
-            warnings.warn(
-                f"The calibration was fitted with {'; '.join(departures)}. "
-                "Its probabilities may be off, and no guarantee is claimed.",
-                stacklevel=1,
-            )
-        return not departures and not is_greedy(drawn_with)
+        return self.aggregator.confidences(comparison).round(12).tolist()  # type: ignore[no-any-return]
 
     def _answer_set(self, comparison: Comparison) -> list[str] | None:
         if self.calibration is None or (sets := self.calibration.answer_sets) is None:
@@ -126,6 +116,16 @@ def check_threshold(threshold: float | None) -> None:
         raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
 
 
+def _is_as_fitted(calibration: Calibration, drawn_with: Mapping[str, Any]) -> bool:
+    if departures := calibration.departures(drawn_with):
+        warnings.warn(
+            f"The calibration was fitted with {'; '.join(departures)}. "
+            "Its probabilities may be off, and no guarantee is claimed.",
+            stacklevel=1,
+        )
+    return not departures and not is_greedy(drawn_with)
+
+
 def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -> None:
     if similarity != calibration.settings.similarity:
         raise InputError(
@@ -137,11 +137,10 @@ def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -
 
 
 def _why_unscorable(comparison: Comparison) -> str | None:
-    samples = comparison.samples
-    if not samples:
+    if not comparison.size:
         return "There are no samples: give at least 2."
-    if comparison.non_answers["failed"] == len(samples):
-        return samples[0].error or "Every sample failed: draw them again."
-    if len(samples) == 1:
-        return "One sample has nothing to agree with: give at least 2."
+    if comparison.non_answers.get("failed") == comparison.size:
+        return comparison.samples[0].error or "Every sample failed: draw them again."
+    if comparison.size == 1:
+        return "One sample has nothing to agree with: give at least 2, or let `run` draw them."
     return None

@@ -64,7 +64,9 @@ def test_graph_measures(name):
         NAMES[: len(matrix)], similarity=given_matrix(matrix), metrics="degree eigenvalue_sum eccentricity"
     ).metrics
     assert found == pytest.approx({name: expected[name] for name in found}, abs=1e-8)
-    assert formulas.eccentricities(matrix) == pytest.approx(expected["eccentricity_per_sample"], abs=1e-8)
+    assert np.linalg.norm(formulas.offsets(formulas.spectrum(matrix)), axis=1) == pytest.approx(
+        expected["eccentricity_per_sample"], abs=1e-8
+    )
 
 
 @pytest.mark.parametrize("name", ["discrete_entropy", "discrete_entropy_all_singletons", "discrete_entropy_unanimous"])

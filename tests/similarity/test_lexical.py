@@ -69,3 +69,8 @@ def test_against_the_definitions(a, b):
         "rougeL": 2 * longest_common(a, b) / len(a + b),
     }
     assert {name: matrix(name, [" ".join(a), " ".join(b)])[1, 0] for name in LEXICAL} == pytest.approx(expected)
+
+
+@given(st.text("aZ09.-_ )'\n", max_size=12))
+def test_plain_ascii_has_the_tokens_of_any_other_text(text):
+    assert [*tokens(text), "é"] == tokens(f"{text} é")

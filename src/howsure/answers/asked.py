@@ -1,12 +1,12 @@
 """What a question says about its answer: the options it offers, and the kind of thing it asks for."""
 
 import re
-from functools import cached_property
 from string import ascii_uppercase
 
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences
 from howsure.answers.values import NUMBER, canonical_number, without_latex
+from howsure.lazy import cached
 
 LABELLED_OPTION = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
 
@@ -40,42 +40,42 @@ class Asked:
         self.choices = choices
         self.wants_json = wants_json
 
-    @cached_property
+    @cached
     def _plain(self) -> str:
         return without_latex(plain(self.text)).strip()
 
-    @cached_property
+    @cached
     def _closing(self) -> list[str]:
         """Where the asking is done, after any passage."""
         return sentences(self._plain[-600:])[-3:]
 
-    @cached_property
+    @cached
     def _asking(self) -> str:
         return next((s for s in reversed(self._closing) if s.endswith("?")), "".join(self._closing[-1:]))
 
-    @cached_property
+    @cached
     def terms(self) -> frozenset[str]:
         """What a reply can repeat without answering. A passage is left out, since the answer is in it."""
         statements = sentences(self._plain[:_LONGEST_QUESTION])
         has_passage = len(statements) > 2 or len(self._plain) > _LONGEST_QUESTION
         return frozenset(term.text for term in terms(self._asking if has_passage else self._plain))
 
-    @cached_property
+    @cached
     def labels(self) -> frozenset[str]:
         """The terms of lists such as "positive or negative" and "spam/ham", which may be what is asked for."""
         edges = f"{self._plain[:_LONGEST_QUESTION]} {self._plain[_LONGEST_QUESTION:][-_LONGEST_QUESTION:]}"
         lists = _LABELS.findall(edges) if " or " in edges or "/" in edges else []
         return frozenset(term.text for words in lists for term in terms(words))
 
-    @cached_property
+    @cached
     def numbers(self) -> frozenset[str]:
         return frozenset(map(canonical_number, NUMBER.findall(self._plain)))
 
-    @cached_property
+    @cached
     def wants_quantity(self) -> bool:
         return any(map(_QUANTITY.search, self._closing))
 
-    @cached_property
+    @cached
     def wants_verdict(self) -> bool:
         """Whether yes or no would answer it."""
         if any(map(_VERDICT.search, self._closing)):
@@ -84,7 +84,7 @@ class Asked:
         is_closed = asking.endswith("?") and _AUXILIARY.search(asking) and not _OPEN.search(asking)
         return bool(_AUXILIARY.match(asking) or is_closed) and not self.alternatives
 
-    @cached_property
+    @cached
     def options(self) -> dict[str, str]:
         """The options by label: the given choices, or those lettered in the question's own text."""
         if self.choices:
@@ -99,7 +99,7 @@ class Asked:
         # Initials, as in "A. B. Smith", letter no text.
         return found if len(found) > 1 and all(found.values()) else {}
 
-    @cached_property
+    @cached
     def alternatives(self) -> dict[str, frozenset[str]]:
         """The options of "X, Y or Z?", each with the terms that only it has."""
         if " or " not in self._plain or self.options or _VERDICT.search(self._plain):

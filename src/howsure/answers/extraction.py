@@ -26,6 +26,8 @@ _ROOT = re.compile(rf"\b[a-z] ?= ?({NUMERAL})(?! ?[-+*/])")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LIST_NUMBER = re.compile(r"^\W*(?:Step \d+|\d+[.)](?= ))")
 _NOT_A_PHRASE = re.compile(r"\b(?:is|was|are|were)\b|[。\n]|:$")
+# No value opens with a plain word of three letters or more, unless that is a number or a function.
+_OPENS_IN_WORDS = re.compile(rf"(?!{NUMBER.pattern}|[A-Za-z]*(?:sqrt|sin|cos|tan|log))[A-Za-z]{{3}}")
 _LONGEST_VALUE = 200
 _SHORT_REPLY_WORDS = 4
 
@@ -81,7 +83,7 @@ def _verdict(text: str, asked: Asked) -> str | None:
 
 def bare_value(text: str) -> str | None:
     """The text's value, if it is nothing but a number, a list of numbers or a formula."""
-    if len(text) > _LONGEST_VALUE:
+    if len(text) > _LONGEST_VALUE or _OPENS_IN_WORDS.match(text):
         return None
     text = _ASSIGNMENT.sub("", without_latex(text).lstrip(_DECORATION.replace(".", "")).rstrip(_DECORATION))
     matches = [_NUMBER_WITH_UNIT.fullmatch(part) for part in _LIST_SEPARATOR.split(text)]

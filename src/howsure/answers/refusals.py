@@ -4,10 +4,11 @@ import re
 
 from howsure.answers.asked import Asked
 from howsure.answers.terms import terms
-from howsure.answers.tokens import sentences
+from howsure.answers.tokens import ascii_words, sentences
 
 # Case matters past the first letter, since titles decline too: "I Don't Know How to Love Him".
 _DECLINES = re.compile(
+    r"我不知道|无法回答|[わ分]かりません|모르겠|(?<![A-Za-z])(?=[\w,])(?:"
     r"\b(?:[Ii]|[Ww]e)(?: really| still| simply| currently| honestly)? "
     r"(?:(?:do not|don'?t|did not|didn't) (?:know|have|recall|remember|understand|provide|possess)"
     r"|(?:can ?not|can'?t|could not|couldn't|won't|will not)(?: \w+ly| be able to)? "
@@ -30,19 +31,20 @@ _DECLINES = re.compile(
     r"(?: in the(?: \w+)? (?:question|context|passage|text|document|prompt|information)| here|\W*$)"
     r"|\b[Pp]lease (?:provide|specify|clarify|rephrase)\b"
     r"|[Jj]e ne sais pas|[Ii]ch weiß (?:es )?nicht|[Nn]o (?:lo )?sé\b"
-    r"|[Nn]o tengo (?:\w+ )?información|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю"
-    r"|我不知道|无法回答|[わ分]かりません|모르겠"
+    r"|[Nn]o tengo (?:\w+ )?información|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю)"
 )
 _ONLY_DECLINES = re.compile(
     r"\W*(?:unknown|unsure|not (?:sure|known|available)|n/a|no (?:idea|answer|comment|clue)|idk|unanswerable"
     r"|(?:i )?(?:do not|don'?t) know|(?:i'm|i am) sorry)\W*",
     re.IGNORECASE,
 )
-# Every pattern above holds one of these, and most answers hold none. This check is many times cheaper.
-_HINTS = """
-    not_ no_ n't dont _i_ i'm we_ as_a uns unk una unc n/a idk imposs insuff incompl please
-    sais weiß non_lo não знаю 不知 无法 ません 모르
-""".split()
+# Every English pattern above holds one of these words, and most answers hold none. This check is many times cheaper.
+_HINTS = frozenset(
+    """
+    i we no not cannot t dont n idk ai artificial language please impossible insufficient incomplete
+    unknown unsure unable unavailable unanswerable unclear sais non
+    """.split()
+)
 _PLEASANTRY = re.compile(
     r"(?:(?:(?:That's|That is|What) an? )?(?:[Gg]reat|[Gg]ood|[Ii]nteresting|[Ee]xcellent) question"
     r"|Hmm+|Well|Sure|Of course|Certainly|Okay)[!.,]+\s+(?=\S)"
@@ -68,16 +70,17 @@ def answering_part(text: str, asked: Asked) -> str:
     """The reply less any opening pleasantry or disclaimer: nothing if it only declines. Expects `plain` text."""
     if pleasantry := _PLEASANTRY.match(text):
         text = text[pleasantry.end() :]
-    if len(text) > 40 and (conclusion := _CONCLUSION.search(text[-_EDGE:])) and _DECLINES.search(conclusion[0]):
-        return ""
-    if not _hints_at_declining(text[:_EDGE].lower()):
+    if not _may_decline(text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} {text[-_EDGE:]}"):
         return text
+    conclusion = len(text) > 40 and _CONCLUSION.search(text, max(len(text) - _EDGE, text.rfind(".", 0, -1)))
+    if conclusion and _DECLINES.search(conclusion[0]):
+        return ""
     if len(text) < 40 and _ONLY_DECLINES.fullmatch(text):
         return ""
-    opening = sentences(text[:_EDGE])[:2]
+    opening = sentences(text[:_EDGE], 2)
     if len(opening) > 1 and len(opening[0]) < 30 and _SMALL_TALK.search(opening[0]):
         del opening[0]
-    decline = _DECLINES.search(opening[0])
+    decline = _may_decline(opening[0]) and _DECLINES.search(opening[0])
     if not decline:
         return text
     # "It is Lima, but I am not sure."
@@ -87,8 +90,8 @@ def answering_part(text: str, asked: Asked) -> str:
     return _answer_after(text[text.index(decline[0]) + len(decline[0]) :], asked)
 
 
-def _hints_at_declining(opening: str) -> bool:
-    return any(map(f"_{opening}".replace(" ", "_").__contains__, _HINTS))
+def _may_decline(text: str) -> bool:
+    return not (text.isascii() and _HINTS.isdisjoint(ascii_words(text)))
 
 
 def _answer_after(rest: str, asked: Asked) -> str:

@@ -1,7 +1,6 @@
 """A sample as the similarities see it."""
 
 import re
-from functools import cached_property
 from typing import Literal
 
 import regex
@@ -13,6 +12,7 @@ from howsure.answers.statements import is_working
 from howsure.answers.structures import is_code, is_json, json_fields
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain
+from howsure.lazy import cached
 
 NonAnswer = Literal["failed", "empty", "refusal", "cut_off", "no_option", "no_json"]
 
@@ -65,7 +65,7 @@ class Reply:
             return False
         return any(term.text not in self.asked.terms for term in terms(self.body))
 
-    @cached_property
+    @cached
     def final(self) -> FinalAnswer | None:
         is_structure = is_code(self.body) or (self.asked.wants_json and any(map(self.body.__contains__, "{[")))
         return None if is_structure else final_answer(self.body, self.asked, cut_off=self.cut_off)

@@ -16,8 +16,7 @@ _WORKING = re.compile(
 )
 _PLAN = re.compile(
     r"\bstep[ -](?:1|by[ -]step)\b|\b(?:let's|let us|we need to|we first) \w"
-    r"|^to (?:solve|find|calculate|determine|compute)\b",
-    re.IGNORECASE,
+    r"|^to (?:solve|find|calculate|determine|compute)\b"
 )
 _LIST = re.compile(r"(?:(?:[-•]|\d+[.)]) +[^\s=][^\n=]{0,60}(?:\n|$)){2,}")
 _FILLER = re.compile(r"(?:\w+ )?(?:simple|easy|obvious|clear|straightforward|complex|complicated|as follows|this)\W*")
@@ -27,11 +26,17 @@ _SHORT_STATEMENT_WORDS = 6
 
 def is_working(text: str) -> bool:
     """Whether the text works towards an answer, which then comes last, if at all."""
-    return bool(_WORKING.search(text) or any(map(_PLAN.search, sentences(text[:_LONGEST_STATEMENT])[:1])))
+    if ("=" in text or "\\frac" in text) and _WORKING.search(text):
+        return True
+    opening = "".join(sentences(text[:_LONGEST_STATEMENT], 1)).lower()
+    return any(map(opening.__contains__, ("step", "let", "we ", "to "))) and _PLAN.search(opening) is not None
 
 
 def stated_answer(text: str, *, cut_off: bool = False, has_options: bool = False) -> str | None:
     """The last answer that the text states in full. Expects `plain` text."""
+    # Every marker holds one of these, which are far quicker to look for.
+    if not any(map(text.lower().__contains__, ("ans", "####", "a:", "答案", "box"))):
+        return None
     markers = [m for m in _MARKER.finditer(text) if not (has_options and m["short"])]
     boxes = list(_BOX.finditer(text))
     if boxes and not (markers and markers[-1].start() > boxes[-1].start()):

@@ -38,7 +38,7 @@ def is_code(text: str) -> bool:
     if _DEFINITION.match(text):
         return True
     lines = text.count("\n") + 1
-    return lines > 1 and len(_CODE_LINE.findall(text)) >= 0.8 * lines and "_" in text
+    return lines > 1 and "_" in text and len(_CODE_LINE.findall(text)) >= 0.8 * lines
 
 
 def sql_tokens(text: str) -> list[str]:

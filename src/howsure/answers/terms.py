@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import regex
 
 from howsure.answers.tokens import tokens
 from howsure.answers.values import NUMBER_WORDS, NUMERAL, canonical_number
+from howsure.lazy import Memo
 
 NEGATED = "¬"
 
@@ -31,10 +32,11 @@ _NEGATIONS = frozenset("not no never neither nor cannot without avoid nicht kein
 _NEGATION_ENDS = frozenset("but however rather instead only because although".split())
 
 _PIECE = regex.compile(
-    rf"(?P<number>(?:{NUMERAL})(?:(?:st|nd|rd|th)\b)?)"
-    r"|(?P<word>(?:\p{Lu}\.){2,}|[\p{L}\p{M}][\p{L}\p{M}\p{N}]*(?:'t\b|\+\+|#)?)"
-    r"|(?P<pause>[,;:.()\"])"
+    r"(?:\p{Lu}\.){2,}|[\p{L}\p{M}][\p{L}\p{M}\p{N}]*(?:'t\b|\+\+|#)?"
+    rf"|(?:{NUMERAL})(?:(?:st|nd|rd|th)\b)?|[,;:.()\"]"
 )
+_PAUSES = frozenset(',;:.()"')
+_REGNAL = re.compile(r"[A-Z]\w+ I\b(?!')")
 _ENDING = re.compile("(?<=[a-z]{4})(?:ing|es|ed|e)$|(?<=[a-z]{3})(?<!s)s$")
 _ORDINAL = re.compile("(?:st|nd|rd|th)$")
 
@@ -46,25 +48,51 @@ class Term(NamedTuple):
     """A name or a number."""
 
 
-def terms(sentence: str) -> Iterator[Term]:
-    negated = ""
-    for place, (number, word, _) in enumerate(_PIECE.findall(sentence)):
-        if number:
-            yield Term(negated + canonical_number(_ORDINAL.sub("", number)), True)
-        elif not word or (lower := word.lower()) in _NEGATION_ENDS:
-            negated = ""
-        # A capital inside a sentence marks a title, as in "Tomorrow Never Dies".
-        elif (lower in _NEGATIONS or lower.endswith("n't")) and not (place and word.capitalize() == word != lower):
-            negated = NEGATED
-        # Capitals inside a sentence make a name of any word: Henry I, vitamin A, the US, The Who.
-        elif lower not in _EMPTY_WORDS or (place and word[0].isupper() and lower not in ("the", "i")):
-            for stem in _stems(lower):
-                yield Term(negated + stem, word[0].isupper() or lower in NUMBER_WORDS)
-        elif place and word == "I" and re.search(r"[A-Z]\w+ I\b(?!')", sentence):
-            yield Term(negated + lower, True)
+class _Piece(NamedTuple):
+    """What a word, number or pause adds to a sentence."""
+
+    affirmed: tuple[Term, ...] = ()
+    denied: tuple[Term, ...] = ()
+    """The same terms after a negation."""
+    negates: bool | None = None
+    """Whether what follows is negated. None leaves that as it is."""
 
 
-@lru_cache(maxsize=50_000)
+def terms(sentence: str) -> list[Term]:
+    found: list[Term] = []
+    negated, pieces = False, _OPENING_PIECES
+    for text in _PIECE.findall(sentence):
+        if text != "I" or _REGNAL.search(sentence):
+            affirmed, denied, negates = pieces[text]
+            found += denied if negated else affirmed
+            negated = negated if negates is None else negates
+        pieces = _INNER_PIECES
+    return found
+
+
+def _piece(text: str, is_inside: bool) -> _Piece:
+    lower = text.lower()
+    if text in _PAUSES or lower in _NEGATION_ENDS:
+        return _Piece(negates=False)
+    if text[0] in "-." or text[0].isdecimal():
+        return _saying([canonical_number(_ORDINAL.sub("", text))], specific=True)
+    # A capital inside a sentence marks a title, as in "Tomorrow Never Dies".
+    if (lower in _NEGATIONS or lower.endswith("n't")) and not (is_inside and text.capitalize() == text != lower):
+        return _Piece(negates=True)
+    # It also makes a name of any word: Henry I, vitamin A, the US, The Who.
+    if lower in _EMPTY_WORDS and not (is_inside and text[0].isupper() and lower != "the"):
+        return _Piece()
+    return _saying(_stems(lower), specific=text[0].isupper() or lower in NUMBER_WORDS)
+
+
+_OPENING_PIECES, _INNER_PIECES = (Memo(partial(_piece, is_inside=is_inside)) for is_inside in (False, True))
+
+
+def _saying(texts: Sequence[str], *, specific: bool) -> _Piece:
+    affirmed, denied = (tuple(Term(prefix + text, specific) for text in texts) for prefix in ("", NEGATED))
+    return _Piece(affirmed, denied)
+
+
 def _stems(word: str) -> tuple[str, ...]:
     if word in NUMBER_WORDS:
         return (str(NUMBER_WORDS[word]),)

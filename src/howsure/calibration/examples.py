@@ -1,13 +1,13 @@
 """Labelled questions, as fitting and certifying see them."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
 from howsure.confidence.comparison import Comparison
+from howsure.lazy import cached
 from howsure.records import Floats
 
 Label = bool | None
@@ -25,11 +25,11 @@ class Example:
                 (self.right if label else self.wrong)[place] += 1
         self._features: dict[Inputs, Floats] = {}
 
-    @cached_property
+    @cached
     def agreement(self) -> Floats:
-        return self.comparison.rows().mean(axis=-1)  # type: ignore[no-any-return]
+        return self.comparison.agreement()
 
-    @cached_property
+    @cached
     def labelled(self) -> Floats:
         return self.right + self.wrong
 

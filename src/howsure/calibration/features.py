@@ -25,18 +25,17 @@ def summarise(rows: Floats) -> Floats:
 
 def several_views(comparison: Comparison) -> Floats:
     """The answer and its whole set under several similarities, with what else hints at trouble."""
-    places = np.arange(len(comparison.answers)).reshape(-1, *[1] * comparison.grid.ndim)
-    shares = (comparison.grid == places).mean(axis=-1)
+    shares = comparison.counts / comparison.size
 
     def set_mean(values: Floats) -> Any:
         return (values * shares).sum(axis=0) / shares.sum(axis=0)
 
     columns: list[Any] = []
     for similarity in (comparison.similarity, *_VIEWS):
-        agreement = comparison.rows(comparison.view(similarity)).mean(axis=-1)
+        agreement = comparison.agreement(comparison.view(similarity))
         columns += [agreement, set_mean(agreement), agreement.max(axis=0) - agreement]
     rows = comparison.rows()
-    columns += [rows.min(axis=-1), rows.max(axis=-1), np.log(rows.mean(axis=-1) + 0.05), np.log(1.05 - columns[0])]
+    columns += [rows.min(axis=-1), rows.max(axis=-1), np.log(columns[0] + 0.05), np.log(1.05 - columns[0])]
     columns += [(comparison.grid == NON_ANSWER).mean(axis=-1), np.log1p(len(comparison.asked.text))]
     asked = set(tokens(comparison.asked.text))
     traits = for_each_answer(comparison, [_traits(reply, asked) for reply in comparison.answers])
@@ -79,7 +78,7 @@ def from_metrics(comparison: Comparison, metrics: Sequence[tuple[str, float]]) -
 
 def behind_leader(comparison: Comparison) -> Floats:
     """Most metrics score a whole question. This tells its answers apart."""
-    agreement = comparison.rows().mean(axis=-1)
+    agreement = comparison.agreement()
     gap: Floats = agreement.max(axis=0) - agreement
     return gap[..., None]
 

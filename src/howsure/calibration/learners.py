@@ -14,6 +14,8 @@ from howsure.calibration.predictors import SIMILARITY_CLIP, Bayes, Blend, Foreig
 from howsure.records import Floats
 
 _TREES = 60
+# Trees this shallow gain little from more, and each draws its own.
+_ROWS_A_TREE = 5000
 
 
 def logistic(features: Floats, correct: Floats, weights: Floats, strength: float = 1.0) -> Logistic:
@@ -62,16 +64,20 @@ def tempered_bayes(rows: Floats, correct: Floats, weights: Floats) -> Bayes:
 
 
 def forest(features: Floats, correct: Floats, weights: Floats) -> Forest:
-    model = RandomForestClassifier(_TREES, max_depth=4, random_state=0)
-    return _as_table(model.fit(features, correct, weights).estimators_)
+    return _forest(features, correct, weights, max_depth=4)
 
 
 def blend(features: Floats, correct: Floats, weights: Floats) -> Blend:
     # Each leaf rests on several questions' worth of labels, however many samples a question has.
-    leaf = min(0.2, 8 / weights.sum())
-    model = RandomForestClassifier(_TREES, max_depth=8, max_features=0.4, min_weight_fraction_leaf=leaf, random_state=0)
-    trees = _as_table(model.fit(features, correct, weights).estimators_)
+    leaf = min(0.2, 8 / (weights.sum() * min(1, _ROWS_A_TREE / len(weights))))
+    trees = _forest(features, correct, weights, max_depth=8, max_features=0.4, min_weight_fraction_leaf=leaf)
     return Blend(logistic=logistic(features, correct, weights, strength=0.2), forest=trees)
+
+
+def _forest(features: Floats, correct: Floats, weights: Floats, **shape: float) -> Forest:
+    rows = _ROWS_A_TREE if len(weights) > _ROWS_A_TREE else None
+    model = RandomForestClassifier(_TREES, max_samples=rows, n_jobs=-1, random_state=0, **shape)
+    return _as_table(model.fit(features, correct, weights).estimators_)
 
 
 def from_estimator(estimator: Any, features: Floats, correct: Floats, weights: Floats) -> Predictor:

@@ -104,7 +104,7 @@ class Calibration(Stored):
         if self.inputs.may_overlook_failures:
             # Labelled data seldom has failures to learn from.
             answering = (comparison.grid != NON_ANSWER).sum(axis=-1)
-            chances = np.minimum(chances, (answering - 1) / (comparison.grid.shape[-1] - 1))
+            chances = np.minimum(chances, (answering - 1) / (comparison.size - 1))
         return as_confidences(chances, agreement, keeps_choice=self.keeps_choice)
 
     def departures(self, drawn_with: Mapping[str, Any]) -> list[str]:
@@ -170,7 +170,7 @@ class _Fitted(Aggregator):
 
     def confidences(self, comparison: Comparison) -> Floats:
         fitted = self._calibration
-        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.rows().mean(axis=-1)
+        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.agreement()
         try:
             return fitted.confidences(features, agreement, comparison)
         except (ValueError, IndexError) as error:

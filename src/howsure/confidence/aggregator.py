@@ -32,6 +32,13 @@ class Agreement(Aggregator):
         return confidences
 
 
+class _Mean(Aggregator):
+    name = "mean"
+
+    def confidences(self, comparison: Comparison) -> Floats:
+        return comparison.agreement()
+
+
 AggregatorLike = str | Aggregator | Callable[[Floats], float]
 
 
@@ -57,4 +64,4 @@ def _from_function(function: Callable[[Floats], float]) -> Agreement:
     return Agreement(name, operator)
 
 
-_AGREEMENTS = {name: Agreement(name, operator) for name, operator in OPERATORS.items()}
+_AGREEMENTS = {name: Agreement(name, operator) for name, operator in OPERATORS.items()} | {"mean": _Mean()}

@@ -1,22 +1,19 @@
 """The samples of one question, read and compared."""
 
-from collections import Counter
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
-from howsure.errors import InputError
+from howsure.lazy import cached
 from howsure.records import Floats, Ints, Sample
 from howsure.similarity import Similarity
 
 NON_ANSWER = -1
 UNSEEN_ANSWER = -2
-
-_ROUNDING = 1e-4
 
 
 class Comparison:
@@ -25,53 +22,64 @@ class Comparison:
     A sample that gives no answer agrees with nothing and still counts, so it lowers every confidence.
     """
 
-    def __init__(self, samples: Sequence[Sample], asked: Asked, similarity: Similarity) -> None:
-        self.samples, self.asked, self.similarity = samples, asked, similarity
+    def __init__(self, samples: Sequence[Sample | str], asked: Asked, similarity: Similarity) -> None:
+        self._given, self.asked, self.similarity = samples, asked, similarity
+        self.size = len(samples)
         self.answers: list[Reply] = []
         """The distinct replies that answer, in the order of their first samples."""
         self.first_samples: list[int] = []
         self.places: list[int] = []
         """Each sample's place in `answers`, or `NON_ANSWER`."""
-        self.non_answers: Counter[NonAnswer] = Counter()
-        seen: dict[tuple[str, str | None], tuple[int, NonAnswer | None]] = {}
-        for number, sample in enumerate(samples):
-            key = sample[:2]
-            if (known := seen.get(key)) is None:
-                known = seen[key] = self._read(sample, number)
-            self.places.append(known[0])
-            if known[1]:
-                self.non_answers[known[1]] += 1
-        self.grid: Ints = np.array(self.places)
+        self.non_answers: dict[NonAnswer, int] = {}
+        seen: dict[object, tuple[int, NonAnswer | None]] = {}
+        for sample in samples:
+            key = sample if isinstance(sample, str) else sample[:2]
+            place, cause = seen.get(key) or seen.setdefault(key, self._read(sample))
+            self.places.append(place)
+            if cause:
+                self.non_answers[cause] = self.non_answers.get(cause, 0) + 1
         self._views: dict[str, Floats] = {}
         self.metrics: dict[str, Floats | float | None] = {}
         """Each metric that was measured: for the question, or for each distinct answer."""
 
-    def _read(self, sample: Sample, number: int) -> tuple[int, NonAnswer | None]:
-        if sample.finish_reason == "error":
+    def _read(self, sample: Sample | str) -> tuple[int, NonAnswer | None]:
+        if isinstance(sample, str):
+            reply = Reply(sample, self.asked)
+        elif sample.finish_reason == "error":
             return NON_ANSWER, "failed"
-        if sample.finish_reason == "refusal":
+        elif sample.finish_reason == "refusal":
             return NON_ANSWER, "refusal"
-        if sample.tool_calls and sample.finish_reason == "length":
+        elif sample.tool_calls and sample.finish_reason == "length":
             return NON_ANSWER, "cut_off"
-        # A call's arguments may quote anything, a refusal included.
-        asked = Asked(self.asked.text, wants_json=True) if sample.tool_calls else self.asked
-        reply = Reply(sample.text, asked, cut_off=sample.finish_reason == "length")
+        else:
+            # A call's arguments may quote anything, a refusal included.
+            asked = Asked(self.asked.text, wants_json=True) if sample.tool_calls else self.asked
+            reply = Reply(sample.text, asked, cut_off=sample.finish_reason == "length")
         if reply.non_answer:
             return NON_ANSWER, reply.non_answer
         self.answers.append(reply)
-        self.first_samples.append(number)
+        self.first_samples.append(len(self.places))
         return len(self.answers) - 1, None
 
-    @cached_property
+    @cached
+    def samples(self) -> list[Sample]:
+        """Most recorded samples are bare texts, and most uses never need them as records."""
+        return [Sample(sample) if isinstance(sample, str) else sample for sample in self._given]
+
+    @cached
+    def grid(self) -> Ints:
+        """[(futures), N]: `places`, as an array."""
+        return np.array(self.places)
+
+    @cached
+    def counts(self) -> Any:
+        """[answers, (futures)]: how many samples each distinct answer has."""
+        return np.array([*map(self.places.count, range(len(self.answers)))], np.float64)
+
+    @cached
     def matrix(self) -> Floats:
         """The similarities of the distinct answers."""
-        matrix = np.asarray(self.similarity.matrix(self.answers), np.float64)
-        if matrix.shape != (len(self.answers),) * 2:
-            raise InputError(f"The similarity {self.similarity.name} must return one row and column a reply.")
-        farthest = np.abs(matrix - 0.5).max()
-        if not farthest <= 0.5 + _ROUNDING:
-            raise InputError(f"The similarity {self.similarity.name} went outside 0 to 1: rescale it.")
-        return matrix if farthest <= 0.5 else matrix.clip(0, 1)
+        return self.similarity.matrix(self.answers)
 
     def view(self, similarity: Similarity) -> Floats:
         """The distinct answers as another similarity sees them."""
@@ -86,7 +94,15 @@ class Comparison:
         _ = self.matrix
         twin = copy(self)
         twin.grid = np.hstack([np.tile(self.grid, (len(futures), 1)), futures])
+        twin.counts = np.equal.outer(range(len(self.answers)), twin.grid).sum(axis=-1)
+        twin.size = twin.grid.shape[-1]
         return twin
+
+    def agreement(self, matrix: Floats | None = None) -> Floats:
+        """[answers, (futures)]: the mean of each of `rows`, from the counts alone."""
+        matrix = self.matrix if matrix is None else matrix
+        means: Floats = (matrix.dot(self.counts).T - matrix.diagonal()).T / (self.size - 1 or 1)
+        return means
 
     def rows(self, matrix: Floats | None = None) -> Floats:
         """[answers, (futures), N - 1]: each distinct answer's similarity to the other samples, in no set order."""
@@ -100,19 +116,21 @@ class Comparison:
     def between_samples(self, matrix: Floats | None = None) -> Floats:
         """[N, N]. A sample that gives no answer agrees only with itself."""
         # The extra row and column are the ones that a place of -1 picks.
-        padded = np.pad(self.matrix if matrix is None else matrix, (0, 1)) if self.answers else np.zeros((1, 1))
-        between: Floats = padded[np.ix_(self.grid, self.grid)]
-        np.fill_diagonal(between, 1)
+        padded = np.zeros((len(self.answers) + 1,) * 2)
+        if self.answers:
+            padded[:-1, :-1] = self.matrix if matrix is None else matrix
+        between: Floats = padded.take(self.grid, 0).take(self.grid, 1)
+        between.ravel()[:: len(between) + 1] = 1
         return between
 
-    @cached_property
+    @cached
     def groups(self) -> list[list[int]]:
         """The distinct answers, gathered into those that say the same. The one most agreed with leads each."""
         if not self.answers:
             return []
         matrix, same_at = self.matrix.tolist(), self.similarity.same_answer_at
         groups: dict[int, list[int]] = {}
-        for place in (-self.rows().sum(axis=-1).round(12)).argsort(kind="stable").tolist():
+        for place in (-self.agreement().round(12)).argsort(kind="stable").tolist():
             nearest = max(groups, key=matrix[place].__getitem__, default=place)
             groups.setdefault(nearest if matrix[place][nearest] >= same_at else place, []).append(place)
         return list(groups.values())

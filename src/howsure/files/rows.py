@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from howsure.answers.asked import Asked
@@ -10,10 +9,12 @@ from howsure.errors import InputError
 from howsure.files.cells import as_label, as_number
 from howsure.files.columns import Named, find_columns
 from howsure.files.samples import as_logprob, as_sample, with_tokens
+from howsure.lazy import cached
 from howsure.limits import MAX_SAMPLES
 from howsure.records import Question, Sample, checked_choices, finish_reason
 from howsure.results import RESULT_FORMAT
 
+_DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))
 _SETTING_TYPES: dict[str, Any] = {
     **dict.fromkeys(("model", "backend", "similarity", "aggregator", "system", "template"), str),
     **dict.fromkeys(("samples", "max_tokens", "seed", "top_k"), int),
@@ -27,8 +28,12 @@ class Row:
     """A row's fields, or the reason that it could not be read. `place` names it in messages."""
 
     def __init__(self, fields: Mapping[str, Any], place: str = "", error: str | None = None, named: Named = ()) -> None:
-        self.fields, self.place, self.error, self._named = fields, place, error, dict(named)
+        self.fields, self.place, self.error, self._named = fields, place, error, named
         self.columns = find_columns(tuple(fields), named)
+        recorded = fields.get("settings")
+        self.is_ours = (
+            bool(recorded) and isinstance(recorded, Mapping) and isinstance(recorded.get("howsure_format"), int)
+        )
 
     def get(self, role: str) -> Any:
         column = self.columns.get(role)
@@ -42,7 +47,7 @@ class Row:
         if role not in self.columns:
             found = ", ".join(map(str, list(self.fields)[:12])) or "no fields"
             raise InputError(
-                f'There is no "{self._named.get(role, role)}" field (the row has {found}): '
+                f'There is no "{dict(self._named).get(role, role)}" field (the row has {found}): '
                 f"name the one to use, as in --column {role}=NAME."
             )
         return self.get(role)
@@ -68,6 +73,8 @@ class Row:
         return Asked(text, self._choices(), wants_json="schema" in self.settings)
 
     def _choices(self) -> tuple[str, ...]:
+        if "choices" not in self.columns:
+            return ()
         choices = self.get("choices")
         if isinstance(choices, Mapping) and "text" in choices:
             choices = choices["text"]
@@ -76,8 +83,11 @@ class Row:
         return checked_choices(choices)
 
     def samples(self) -> list[Sample]:
+        return list(map(as_sample, self.samples_or_texts()))
+
+    def samples_or_texts(self) -> Sequence[Sample | str]:
         texts = self._required("samples")
-        if isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__"):
+        if type(texts) is not list and (isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__")):
             raise InputError('The samples must be a list of texts, such as ["Paris", "Lyon"].')
         if len(texts) > MAX_SAMPLES:
             raise InputError(f"There are {len(texts):,} samples: give at most {MAX_SAMPLES:,} a question.")
@@ -87,10 +97,12 @@ class Row:
                 "fewer samples, give them as lists, or one to a row.",
                 stacklevel=1,
             )
-        # Repeats share one record, which matters on files of a million samples.
-        plain = {text: Sample(text) for text in {text for text in texts if type(text) is str}}
-        samples = [plain[text] if type(text) is str else as_sample(text) for text in texts]
-        if reasons := self._per_sample("finish_reasons", len(texts)):
+        if _DETAILS.isdisjoint(self.columns) and set(map(type, texts)) == {str}:
+            return tuple(texts)
+        return self._with_details(list(map(as_sample, texts)))
+
+    def _with_details(self, samples: list[Sample]) -> list[Sample]:
+        if reasons := self._per_sample("finish_reasons", len(samples)):
             pairs = zip(samples, reasons, strict=True)
             samples = [s if s.finish_reason else s._replace(finish_reason=finish_reason(r)) for s, r in pairs]
         # Scoring text needs no log-probabilities, so a list of another shape is only left unused.
@@ -141,15 +153,14 @@ class Row:
         return confidence
 
     @property
-    def is_ours(self) -> bool:
-        settings = self.fields.get("settings")
-        return isinstance(settings, Mapping) and isinstance(settings.get("howsure_format"), int)
-
-    @cached_property
     def settings(self) -> Mapping[str, Any]:
         """What howsure recorded, if it wrote this row."""
-        settings: Mapping[str, Any] = self.fields["settings"] if self.is_ours else {}
-        if settings and settings["howsure_format"] > RESULT_FORMAT:
+        return self._checked_settings if self.is_ours else {}
+
+    @cached
+    def _checked_settings(self) -> Mapping[str, Any]:
+        settings: Mapping[str, Any] = self.fields["settings"]
+        if settings["howsure_format"] > RESULT_FORMAT:
             raise InputError("A newer howsure wrote this row: upgrade to read it.")
         for name, value in settings.items():
             if not isinstance(value, _SETTING_TYPES.get(name, object)):
@@ -171,4 +182,4 @@ def rows_of(items: Iterable[object], role: str) -> Iterable[Row]:
     """An item that is not a mapping is the row's one field."""
     if isinstance(items, str | Mapping):
         raise InputError(f"Give a list, not one {type(items).__name__}.")
-    return (Row(item if isinstance(item, Mapping) else {role: item}) for item in items)
+    return (Row(item if isinstance(item, (dict, Mapping)) else {role: item}) for item in items)

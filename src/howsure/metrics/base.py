@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from howsure.errors import InputError
+from howsure.lazy import cached
 from howsure.metrics.evidence import Evidence
 
 Direction = Literal["doubt", "confidence"]
@@ -37,7 +38,7 @@ class Metric:
                 f"and a list of needs among {', '.join(get_args(Need))}."
             )
 
-    @property
+    @cached
     def is_free(self) -> bool:
         """Whether the samples alone give it, at once."""
         return set(self.needs) <= {"logprobs"}

@@ -1,5 +1,7 @@
 """Metrics of how much the samples differ."""
 
+import math
+
 import numpy as np
 
 from howsure.answers.tokens import sentences
@@ -42,11 +44,11 @@ def degree(evidence: Evidence) -> float:
 
 
 def eigenvalue_sum(evidence: Evidence) -> float:
-    return formulas.eigenvalue_sum(evidence.similarities)
+    return formulas.eigenvalue_sum(evidence.spectrum)
 
 
 def eccentricity(evidence: Evidence) -> float:
-    return float(np.linalg.norm(formulas.eccentricities(evidence.similarities)))
+    return math.hypot(*formulas.offsets(evidence.spectrum).ravel().tolist())
 
 
 def kernel_entropy(evidence: Evidence) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ import numpy as np
 from howsure.answers.replies import Reply, without_reasoning
 from howsure.confidence.comparison import Comparison
 from howsure.information import each_its_own
+from howsure.lazy import cached
+from howsure.metrics.formulas import Spectrum, spectrum
 from howsure.prompts import CHOICES_INSTRUCTION
 from howsure.records import Floats, Message, Question, Sample
 from howsure.sampling import Request, Sampling
@@ -57,9 +58,12 @@ class Evidence:
 
     def __init__(self, comparison: Comparison, nli: Nli | None = None, probing: Probing | None = None) -> None:
         self.comparison, self._nli, self._probing = comparison, nli, probing
-        self.samples: Sequence[Sample] = comparison.samples
         self.answers: list[Reply] = comparison.answers
         """The distinct replies that answer."""
+
+    @property
+    def samples(self) -> Sequence[Sample]:
+        return self.comparison.samples
 
     @property
     def nli(self) -> Nli:
@@ -71,45 +75,48 @@ class Evidence:
         assert self._probing, 'declare the need "model"'
         return self._probing
 
-    @cached_property
+    @cached
     def agreement(self) -> Floats:
         """Each distinct answer's mean similarity to the other samples."""
-        agreement: Floats = self.comparison.rows().mean(axis=-1)
-        return agreement
+        return self.comparison.agreement()
 
-    @cached_property
+    @cached
     def leader(self) -> int:
         """The distinct answer that is most agreed with."""
         return int(self.agreement.round(12).argmax())
 
-    @cached_property
+    @cached
     def similarities(self) -> Floats:
         """Between all samples."""
         return self.comparison.between_samples()
+
+    @cached
+    def spectrum(self) -> Spectrum:
+        return spectrum(self.similarities)
 
     @property
     def answering(self) -> list[int]:
         """The distinct answer of each sample that has one."""
         return [place for place in self.comparison.places if place >= 0]
 
-    @cached_property
+    @cached
     def token_logprobs(self) -> list[Floats] | None:
         """Of each distinct answer."""
         found = [self.samples[first].token_logprobs for first in self.comparison.first_samples]
         return [np.array(logprobs) for logprobs in found] if all(found) else None
 
-    @cached_property
+    @cached
     def mean_logprobs(self) -> Floats | None:
         """Of each distinct answer."""
         found = [self.samples[first].logprob for first in self.comparison.first_samples]
         return None if None in found else np.array(found)
 
-    @cached_property
+    @cached
     def classes(self) -> list[int]:
         """Each distinct answer's meaning class, by the answer similarity."""
         return classes_by_answer(self.comparison.view(AnswerSimilarity()))
 
-    @cached_property
+    @cached
     def entailment_classes(self) -> list[int]:
         """The same by entailment both ways. The way back is tried only where the way there holds."""
         texts = statements(self.answers)
@@ -127,7 +134,7 @@ class Evidence:
 
         return meaning_classes(len(texts), equal_to)
 
-    @cached_property
+    @cached
     def inferences(self) -> Floats:
         """[answers, answers, 3]: NLI between the distinct answers."""
         return self.nli.among(statements(self.answers))

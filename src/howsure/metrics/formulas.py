@@ -11,6 +11,8 @@ from howsure.arrays import normalised
 from howsure.information import BITS_PER_NAT, entropy, shared_information
 from howsure.records import Floats
 
+Spectrum = tuple[Floats, Floats]
+"""Eigenvalues, and their vectors."""
 _SMALL_EIGENVALUE = 0.9
 _HEAT = 0.3
 _SAR_TEMPERATURE = 0.001
@@ -33,24 +35,26 @@ def chao_shen(counts: ArrayLike) -> float:
 
 
 def degree(similarities: Floats) -> float:
-    return float(1 - similarities.mean())
+    return 1 - float(similarities.sum()) / similarities.size
 
 
-def _spectrum(similarities: Floats) -> tuple[Floats, Floats]:
+def spectrum(similarities: Floats) -> Spectrum:
+    """Of the graph's normalised Laplacian."""
     scale = similarities.sum(axis=1) ** -0.5
-    return np.linalg.eigh(np.eye(len(scale)) - similarities * np.outer(scale, scale))
+    values, vectors = np.linalg.eigh(similarities * scale * scale[:, None])
+    return 1 - values, vectors
 
 
-def eigenvalue_sum(similarities: Floats) -> float:
-    return float(np.maximum(0, 1 - _spectrum(similarities)[0]).sum())
+def eigenvalue_sum(spectrum: Spectrum) -> float:
+    return sum([1 - value for value in spectrum[0].tolist() if value < 1])
 
 
-def eccentricities(similarities: Floats) -> Floats:
-    """Of each sample. Their norm scores the question."""
-    values, vectors = _spectrum(similarities)
-    kept = vectors[:, values < _SMALL_EIGENVALUE]
-    distances: Floats = np.linalg.norm(kept - kept.mean(axis=0), axis=1)
-    return distances
+def offsets(spectrum: Spectrum) -> Floats:
+    """Each sample's place in the spectral embedding, from its centre. Their norm is the eccentricity."""
+    values, vectors = spectrum
+    kept = vectors.compress(values < _SMALL_EIGENVALUE, axis=1)
+    centred: Floats = kept - kept.sum(axis=0) / len(kept)
+    return centred
 
 
 def kernel_entropy(weights: Floats) -> float:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from howsure.errors import InputError, named
 from howsure.similarity.answer import AnswerSimilarity
-from howsure.similarity.base import FunctionSimilarity, Similarity
+from howsure.similarity.base import CheckedSimilarity, FunctionSimilarity, Similarity
 from howsure.similarity.lexical import ExactSimilarity, JaccardSimilarity, Rouge1Similarity, RougeLSimilarity
 from howsure.similarity.neural import EmbeddingSimilarity, NliSimilarity
 from howsure.similarity.structured import JsonSimilarity, SqlSimilarity
@@ -30,9 +30,9 @@ def resolve_similarity(similarity: SimilarityLike | None) -> Similarity:
         return _by_name(similarity or "answer")
     made = similarity() if isinstance(similarity, type) else similarity
     if isinstance(made, Similarity):
-        return made
+        return CheckedSimilarity(made)
     if callable(made):
-        return FunctionSimilarity(made)
+        return CheckedSimilarity(FunctionSimilarity(made))
     raise InputError("The similarity must be a name, a function of two texts, or a howsure.Similarity.")
 
 

@@ -24,6 +24,7 @@ _WORDS_POWER = 1.5
 _STRUCTURE_POWER = 4
 _RIVAL_CLAIMS = 0.6
 _CONTRADICTION = 0.2
+_UN = frozenset(("un", "in", "im"))
 
 
 class _Gist(NamedTuple):
@@ -76,8 +77,8 @@ def _in_words(reply: Reply) -> _Gist:
     echoed: dict[Hashable, float] = {}
     opening: set[str] = set()
     for sentence in [reply.final.text] if reply.final else sentences(without_latex(reply.body)):
-        found = [_against_question(term, asked.terms) for term in terms(sentence)]
-        said = {term.text for term in found}
+        found = [_against_question(term, asked.terms) if term[0][:2] in _UN else term for term in terms(sentence)]
+        said = set() if new and not asked.labels else {text for text, _ in found}
         # One of the question's labels is an answer. All of them are the question again.
         picked = frozenset() if asked.labels <= said else asked.labels
         emphasis = _ELABORATION_WEIGHT if new else 1.0
@@ -95,9 +96,9 @@ def _in_words(reply: Reply) -> _Gist:
 
 def _against_question(term: Term, asked: frozenset[str]) -> Term:
     """Asked whether it is safe, "unsafe" means "not safe"."""
-    prefix, rest = term.text[:2], term.text[2:]
+    rest = term.text[2:]
     # The longer word may have lost a final e that the shorter one kept.
-    opposites = asked & {rest, f"{rest}e"} if prefix in ("un", "in", "im") and len(rest) > 2 else ()
+    opposites = asked & {rest, f"{rest}e"} if len(rest) > 2 else ()
     return Term(NEGATED + min(opposites), term.specific) if opposites else term
 
 

@@ -12,6 +12,8 @@ from howsure.errors import InputError
 from howsure.records import Floats
 
 T = TypeVar("T")
+_ROUNDING = 1e-4
+_ALONE = np.ones((1, 1))
 
 
 class Similarity(ABC):
@@ -52,7 +54,30 @@ class FunctionSimilarity(Similarity):
 
 def pairwise(items: Sequence[T], compare: Callable[[T, T], float]) -> Floats:
     """A symmetric matrix with 1 on its diagonal."""
-    rows = [[1.0] * len(items) for _ in items]
-    for (i, a), (j, b) in combinations(enumerate(items), 2):
-        rows[i][j] = rows[j][i] = compare(a, b)
-    return np.array(rows)
+    size = len(items)
+    if size == 1:
+        return _ALONE.copy()
+    cells = [1.0] * size**2
+    for i, j in combinations(range(size), 2):
+        cells[i * size + j] = cells[j * size + i] = compare(items[i], items[j])
+    return np.array(cells, np.float64).reshape(size, size)
+
+
+class CheckedSimilarity(Similarity):
+    """A user's own, whose matrices are not taken on trust."""
+
+    def __init__(self, own: Similarity) -> None:
+        self._own, self.same_answer_at = own, own.same_answer_at
+
+    @property
+    def name(self) -> str:
+        return self._own.name
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        matrix = np.asarray(self._own.matrix(replies), np.float64)
+        if matrix.shape != (len(replies),) * 2:
+            raise InputError(f"The similarity {self.name} must return one row and column a reply.")
+        farthest = np.abs(matrix - 0.5).max()
+        if not farthest <= 0.5 + _ROUNDING:
+            raise InputError(f"The similarity {self.name} went outside 0 to 1: rescale it.")
+        return matrix if farthest <= 0.5 else matrix.clip(0, 1)

@@ -1,7 +1,8 @@
 """Similarities of words: exact match, Jaccard, ROUGE-1 and ROUGE-L."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Hashable, Sequence, Set, Sized
+from operator import eq
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -16,16 +17,18 @@ _ARTICLES = ("a", "an", "the")
 
 
 def jaccard(sets: Sequence[Set[Hashable]]) -> Floats:
-    shared = _shared(sets)
-    sizes = shared.diagonal()
-    return shared / np.maximum(sizes[:, None] + sizes - shared, 1)
+    return _empty_agrees_with_nothing(pairwise(sets, _jaccard), sets)
+
+
+def _jaccard(a: Set[Hashable], b: Set[Hashable]) -> float:
+    shared = len(a & b)
+    return shared and shared / (len(a) + len(b) - shared)
 
 
 def rouge_1(texts: Sequence[Sequence[str]]) -> Floats:
-    # Numbering each repeat of a word turns clipped counts into plain set intersection.
-    shared = _shared([{(w, n) for w, count in Counter(text).items() for n in range(count)} for text in texts])
-    sizes = shared.diagonal()
-    return 2 * shared / np.maximum(sizes[:, None] + sizes, 1)
+    # Numbering each repeat of a word turns clipped counts into plain sets, whose F-measure follows from Jaccard.
+    overlap = jaccard([{(w, n) for w, count in Counter(text).items() for n in range(count)} for text in texts])
+    return 2 * overlap / (1 + overlap)
 
 
 def rouge_l(texts: Sequence[Sequence[str]]) -> Floats:
@@ -33,17 +36,13 @@ def rouge_l(texts: Sequence[Sequence[str]]) -> Floats:
     numbers: dict[str, int] = {}
     # Small numbers, because RapidFuzz looks those up in a table and would hash anything else.
     coded = [[numbers.setdefault(word, len(numbers)) for word in text] for text in texts]
-    matrix: Floats = cdist(coded, coded, scorer=Indel.normalized_similarity, dtype=np.float64)
+    return _empty_agrees_with_nothing(cdist(coded, coded, scorer=Indel.normalized_similarity, dtype=np.float64), texts)
+
+
+def _empty_agrees_with_nothing(matrix: Floats, texts: Sequence[Sized]) -> Floats:
     if not all(texts):
         matrix[[not text for text in texts]] = 0
     return matrix
-
-
-def _shared(sets: Sequence[Set[Hashable]]) -> Floats:
-    """How many members each pair has in common, as the bits that two whole numbers share."""
-    bits: dict[Hashable, int] = {}
-    masks = [sum([1 << bits.setdefault(member, len(bits)) for member in members]) for members in sets]
-    return np.array([[(a & b).bit_count() for b in masks] for a in masks], np.float64)
 
 
 def exact_key(reply: Reply) -> str:
@@ -61,7 +60,7 @@ class ExactSimilarity(Similarity):
     name = "exact"
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
-        return pairwise([exact_key(reply) for reply in replies], lambda a, b: float(a == b))
+        return pairwise([exact_key(reply) for reply in replies], eq)
 
 
 class JaccardSimilarity(Similarity):

@@ -35,10 +35,13 @@ class EmbeddingSimilarity(Similarity):
         with needs_extra("local", "An embedding model"):
             from sentence_transformers import SentenceTransformer
 
-            from howsure.models.pretrained import loading, pick_device
+            from howsure.models.embedded.packing import pack_linear_layers
+            from howsure.models.pretrained import loading, pick_device, pick_dtype
         self._model = model
         with loading(model):
             self._network = SentenceTransformer(model, device=str(pick_device(device)))
+        self._network.to(pick_dtype(self._network.device))
+        pack_linear_layers(self._network)
 
     @property
     def name(self) -> str:
@@ -66,4 +69,4 @@ class NliSimilarity(Similarity):
         return f"nli:{self._nli.name}"
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
-        return both_ways(self._nli.among(statements(replies))[..., ENTAILMENT])
+        return both_ways(self._nli.among(statements(replies))[..., ENTAILMENT]).clip(0, 1)

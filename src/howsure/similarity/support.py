@@ -1,7 +1,10 @@
 """How far samples support statements, from 0 to 1."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
+from statistics import fmean
 
 import numpy as np
 
@@ -30,10 +33,9 @@ def word_support(statements: Sequence[str], samples: Sequence[str]) -> list[floa
     counts = Counter(word for sample in samples for word in _words(sample))
     support = []
     for statement in map(_terms, statements):
-        logs = np.log([(counts[word] + _UNSEEN) / (len(samples) + _UNSEEN) for word in statement])
-        specific = np.array(list(statement.values()))
-        usual = np.average(logs, weights=np.where(specific, _NAME_WEIGHT, 1))
-        support.append(float(np.exp((usual + min(logs[specific], default=usual)) / 2)))
+        logs = [math.log((counts[word] + _UNSEEN) / (len(samples) + _UNSEEN)) for word in statement]
+        usual = fmean(logs, [_NAME_WEIGHT if specific else 1 for specific in statement.values()])
+        support.append(math.exp((usual + min(compress(logs, statement.values()), default=usual)) / 2))
     return support
 
 

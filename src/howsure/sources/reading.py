@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from howsure.answers.replies import Reply
+from howsure.lazy import cached
 from howsure.records import Floats
 from howsure.similarity.classes import classes_of_texts
 from howsure.similarity.lexical import exact_key
@@ -31,7 +31,7 @@ class Reading:
         self.leaves = [leaf for _, _, leaf in found]
         self._answers = [leaf.first for leaf in self.leaves] + [leaf.checked for leaf in self.leaves]
 
-    @cached_property
+    @cached
     def classes(self) -> dict[str | None, int | None]:
         """Of every answer. The commonest spelling leads its class."""
         common = [answer for answer, _ in Counter(self._answers).most_common()]
@@ -43,7 +43,7 @@ class Reading:
         readable = sum(leaf.is_readable for leaf in self.leaves)
         return 1 - readable / self.chain.design.leaves
 
-    @cached_property
+    @cached
     def nested(self) -> Nested | None:
         return self._nested(np.ones(len(self.leaves), bool))
 
@@ -53,7 +53,7 @@ class Reading:
         classes = [self.classes[answer] for answer in compress(self._answers, [*kept, *kept])]
         return Nested(self.paraphrases[kept], self.clarifications[kept], same_class(classes))
 
-    @cached_property
+    @cached
     def verdict(self) -> Verdict:
         """Unreadable answers add to the disagreement, so they rule out "consistent". They never make a cause."""
         if self.unusable > MOST_UNUSABLE:

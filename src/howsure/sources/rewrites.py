@@ -128,7 +128,7 @@ def _ends_asking(text: str) -> bool:
 
 class _Parts:
     def __init__(self, text: str) -> None:
-        found = [(sentence, list(terms(sentence))) for sentence in sentences(plain(text))]
+        found = [(sentence, terms(sentence)) for sentence in sentences(plain(text))]
         self.words = {term.text.removeprefix(NEGATED) for _, each in found for term in each} - _ASKING_WORDS
         self.is_negated = any(term.text.startswith(NEGATED) for _, each in found for term in each)
         self.genders = {_GENDERS[word] for word in tokens(text) if word in _GENDERS}
