@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -77,3 +79,36 @@ def test_the_core_is_light():
         "print([name for name in ('torch', 'transformers', 'sklearn', 'scipy') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("call", "keyword", "hint"),
+    [
+        (howsure.ask, "temperature", "Did you mean 'temperatures'"),
+        (howsure.ask, "n", "Did you mean 'samples'"),
+        (howsure.explain, "dtype", "go to load_model"),
+        (howsure.evaluate, "column", "Did you mean 'columns'"),
+        (howsure.load_model, "baseurl", "Did you mean 'base_url'"),
+    ],
+)
+def test_a_wrong_keyword_gets_a_hint(call, keyword, hint):
+    with pytest.raises(TypeError, match=hint):
+        call("x", **{keyword: 1})
+
+
+def test_results_join_their_rows_to_be_evaluated():
+    rows = [{"samples": ["Lima", city], "correct": city == "Lima"} for city in ("Lima", "Oslo")]
+    results = howsure.score_many(rows)
+    with pytest.raises(howsure.InputError, match=r"row \| result.to_dict"):
+        howsure.evaluate(results)
+    evaluation = howsure.evaluate([row | result.to_dict() for row, result in zip(rows, results, strict=True)])
+    assert "on 2 chosen answers: AUROC 1.000" in str(evaluation)
+    with pytest.raises(howsure.InputError, match="not one Evaluation"):
+        howsure.report(evaluation)
+
+
+def test_threads_do_not_queue_for_a_slow_similarity():
+    both = threading.Barrier(2, timeout=5)
+    with ThreadPoolExecutor(2) as pool:
+        scoring = [pool.submit(howsure.score, ["a", "b"], similarity=lambda a, b: both.wait() * 0) for _ in range(2)]
+    assert [each.result().confidence for each in scoring] == [0, 0]

@@ -70,7 +70,7 @@ def test_a_function_is_the_last_resort():
 
 
 def test_a_certificate_does_not_cover_a_later_model():
-    calibration = howsure.fit(planted_rows(300), max_error=0.1)
+    calibration = howsure.fit(planted_rows(300), max_error=0.1, model="replay")
     fallback = howsure.Fallback(Replay(LARGE), calibration=calibration)
     easy, hard = howsure.ask_many(["easy", "hard"], model=Replay(SMALL), calibration=calibration, fallback=fallback)
     assert (easy.max_error, hard.answer, hard.calibrated, hard.max_error) == (0.1, "Quito", True, None)

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from howsure.cascade import AskOptions, opened
 from howsure.errors import InputError, ModelError
 from howsure.files.rows import Row, rows_of
+from howsure.keywords import checks_keywords
 from howsure.recorded import RecordedOptions, opened_scorer
 from howsure.records import Prompt, Question, Sample
 from howsure.results import Result
@@ -13,6 +14,7 @@ from howsure.results import Result
 Samples = Sequence[str | Sample | None]
 
 
+@checks_keywords
 def ask(
     question: Prompt,
     *,
@@ -32,6 +34,7 @@ def ask(
     return result
 
 
+@checks_keywords
 def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[AskOptions]) -> list[Result]:
     """Like `ask`, batched. Each question is a text, a conversation or a row; a bad one gets an `error`."""
     checked = [row.question_or_error() for row in rows_of(questions, "question")]
@@ -43,6 +46,7 @@ def ask_many(questions: Iterable[Prompt | Mapping[str, Any]], **options: Unpack[
     return results
 
 
+@checks_keywords
 def score(
     samples: Samples,
     *,
@@ -55,6 +59,7 @@ def score(
         return scorer.score(Row({"samples": samples, "question": question, "choices": choices}))
 
 
+@checks_keywords
 def score_many(rows: Iterable[Samples | Mapping[str, Any]], **options: Unpack[RecordedOptions]) -> list[Result]:
     """Like `score`, for many questions. Each is a list of samples or a row; a bad one gets an `error`."""
     with opened_scorer(options) as scorer:

@@ -148,5 +148,7 @@ def _model_for(fitted: Settings, model: ModelLike | Deferred | None) -> ModelLik
     if spec is None or spec.name or not fitted.model:
         return model
     if fitted.backend != "embedded" and not spec.is_served:
-        raise InputError(f"The calibration is for {fitted.model}, which is not embedded: pass that model too.")
+        raise InputError(
+            f"The calibration is for {fitted.model}, which is not known to be embedded: pass that model too."
+        )
     return spec._replace(name=fitted.model)

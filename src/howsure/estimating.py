@@ -6,6 +6,7 @@ from typing import NamedTuple, Unpack
 from howsure.cascade import opened
 from howsure.files.reading import Source, read_rows, rereadable, take_read_options
 from howsure.jobs import RunOptions, store_beside
+from howsure.keywords import checks_keywords
 from howsure.models.base import ASSUMED_REPLY_TOKENS, estimate_tokens
 from howsure.records import FilePath, Usage
 from howsure.sampling import Request
@@ -20,6 +21,7 @@ class RunCost(NamedTuple):
     reply_tokens: int
 
 
+@checks_keywords
 def estimate(questions: Source, output: FilePath, **options: Unpack[RunOptions]) -> RunCost:
     """A dry run: it sends and writes nothing."""
     store = options.get("store", store_beside(output))

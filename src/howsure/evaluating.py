@@ -12,6 +12,7 @@ from howsure.errors import InputError
 from howsure.evaluation.consistency import pair_totals
 from howsure.evaluation.report import Evaluation, Measured, Outcome
 from howsure.files.reading import Source, take_read_options
+from howsure.keywords import checks_keywords
 from howsure.labelling import Labelled, LabelOptions, about, labelled_rows
 from howsure.recorded import RowScorer
 from howsure.similarity import resolve_similarity
@@ -21,7 +22,7 @@ class _Method:
     """Gathers one method's outcomes: those that the rows record, or those of a scorer."""
 
     def __init__(self, name: str, scorer: RowScorer | None = None) -> None:
-        self.name, self._scorer = name, scorer
+        self.name, self._scorer, self._by_default = name, scorer, RowScorer()
         self.outcomes: dict[tuple[str, int], Outcome] = {}
         self.calibrated = True
         self._seen: dict[str, int] = {}
@@ -42,7 +43,7 @@ class _Method:
             return None if self._scorer or row.confidence() is None else Outcome(row.confidence(), item.labels[0])
         fields: Any = row.fields
         if self._scorer or not (row.is_ours and "confidences" in fields):
-            result = (self._scorer or RowScorer()).score(row)
+            result = (self._scorer or self._by_default).score(row)
             fields, best, comparison = result.to_dict(with_samples=False), result.best, result.comparison
         else:
             best, comparison = row.best, _recorded_comparison(item)
@@ -65,6 +66,7 @@ class _Method:
         )
 
 
+@checks_keywords
 def evaluate(
     scored: Source, *others: Source, compare: Sequence[CalibrationLike] = (), **options: Unpack[LabelOptions]
 ) -> Evaluation:

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 from howsure.batches import chunks
 from howsure.errors import InputError, ModelError
 from howsure.files.rows import rows_of
+from howsure.keywords import checks_keywords
 from howsure.models import Deferred, ModelLike, resolve_model
 from howsure.models.ledger import Ledger, open_ledger
 from howsure.models.plans import Plan, carry_out, together
@@ -54,8 +55,6 @@ class Explainer:
     """Checks every option before it loads the model."""
 
     def __init__(self, ledger: Ledger, ray: str | None = None, **options: Unpack[ChainOptions]) -> None:
-        if unknown := options.keys() - ChainOptions.__optional_keys__:
-            raise TypeError(f"explain() got an unexpected keyword argument {unknown.pop()!r}")
         self.ledger = ledger
         chains, budget, heat = options.get("chains"), options.get("budget"), options.get("temperatures")
         if chains is not None and budget is not None:
@@ -126,6 +125,7 @@ def opened_explainer(options: ExplainOptions) -> Iterator[Explainer]:
         yield Explainer(ledger, ray, **rest)
 
 
+@checks_keywords
 def explain(
     question: str,
     *,
@@ -142,6 +142,7 @@ def explain(
     return found
 
 
+@checks_keywords
 def explain_many(questions: Iterable[str | Mapping[str, Any]], **options: Unpack[ExplainOptions]) -> list[Explanation]:
     """Like `explain`, batched. Each question is a text or a row; a bad one gets an `error`."""
     checked = [row.question_or_error() for row in rows_of(questions, "question")]

@@ -9,17 +9,21 @@ from typing import Any, Unpack
 from pydantic import ValidationError
 
 from howsure.atomic import check_output
+from howsure.calibration.certifying import chosen_answers
 from howsure.calibration.examples import Example
 from howsure.calibration.fitting import FitOptions, check_options, fit_examples
 from howsure.calibration.saved import Calibration, Settings
 from howsure.confidence.comparison import Comparison
 from howsure.errors import InputError
+from howsure.evaluation.metrics import Ranking, at_shares
 from howsure.files.reading import Source, take_read_options
+from howsure.keywords import checks_keywords
 from howsure.labelling import Labelled, LabelOptions, about, labelled_rows
 from howsure.measuring import Measurer
 from howsure.metrics import Metric, MetricsLike, expanded, names_in
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out
+from howsure.models.server.address import without_service
 from howsure.records import FilePath
 from howsure.similarity import SimilarityLike, resolve_similarity
 
@@ -27,11 +31,15 @@ from howsure.similarity import SimilarityLike, resolve_similarity
 class FitFileOptions(FitOptions, LabelOptions, total=False):
     similarity: SimilarityLike | None
     """Default: the one that the rows were scored with, else "answer"."""
+    model: str | None
+    """The name of the one that drew the samples, where the rows do not record it."""
 
 
+@checks_keywords
 def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitFileOptions]) -> Calibration:
     """Learn the chance that an answer is right from rows with `correct` labels or gold `answers`."""
     reading, grader, given = take_read_options(options), options.pop("grader", None), options.pop("similarity", None)
+    model = options.pop("model", None)
     fit_options: Any = options
     check_options(fit_options)
     if output is not None:
@@ -40,6 +48,8 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
     if not items:
         raise InputError('No row has samples and a label: add a "correct" column, or gold "answers".')
     recorded = _shared_settings(items, ignored=("similarity",) if given else ())
+    if model and recorded.setdefault("model", without_service(model)) != without_service(model):
+        raise InputError(f"The rows were drawn by {recorded['model']}, not {model}: leave the model out.")
     similarity = resolve_similarity(given or recorded.get("similarity"))
     samples = Counter(len(item.samples) for item in items).most_common(1)[0][0]
     if options.get("max_error") or options.get("coverage"):
@@ -52,9 +62,26 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
     except ValidationError as error:
         raise InputError("The rows' recorded settings are damaged: run or score them again.") from error
     calibration = fit_examples(examples, settings, **fit_options)
+    if (certificate := calibration.certificate) and certificate.threshold is None:
+        failure = _why_uncertified(calibration, examples, certificate.max_error)
+        if output is not None:
+            raise InputError(f"{failure} {output} was not written.")
+        warnings.warn(f"{failure} This calibration abstains on everything.", stacklevel=3)
     if output is not None:
         calibration.save(output)
     return calibration
+
+
+def _why_uncertified(calibration: Calibration, examples: Sequence[Example], max_error: float) -> str:
+    confidences, wrong = chosen_answers(calibration, [example for example in examples if example.comparison.answers])
+    [surest] = at_shares(Ranking(confidences, ~wrong).coverage(), [0.3])
+    fix = (
+        "allow more errors than that, or use a better model" if surest.error > max_error / 2 else "label more questions"
+    )
+    return (
+        f"No threshold could be certified for an error rate of {max_error:g}. "
+        f"Of the surest {surest.answered:.0%} of answers, {surest.error:.0%} are wrong or unlabelled: {fix}."
+    )
 
 
 def _measured(wanted: MetricsLike, examples: Sequence[Example], items: Sequence[Labelled]) -> list[Metric]:
@@ -92,7 +119,7 @@ def _certifiable(items: Sequence[Labelled], samples: int) -> list[Labelled]:
             distinct.setdefault(repr(asked) if asked[0] else id(item), item)
     if left_out := len(items) - len(distinct):
         warnings.warn(
-            f"Left out {left_out:,} rows that repeat a question or do not have {samples} samples.", stacklevel=3
+            f"Left out {left_out:,} rows that repeat a question or do not have {samples} samples.", stacklevel=4
         )
     return list(distinct.values())
 

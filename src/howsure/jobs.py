@@ -15,6 +15,7 @@ from howsure.files.outputs import explained_row, output_row
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable, take_read_options
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
+from howsure.keywords import checks_keywords
 from howsure.recorded import RecordedOptions, opened_scorer
 from howsure.records import FilePath, Progress, Usage
 from howsure.results import Result
@@ -60,6 +61,7 @@ class Summary:
             self.errors.append(error)
 
 
+@checks_keywords
 def run(
     questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[RunOptions]
 ) -> Summary:
@@ -76,6 +78,7 @@ def run(
     return job.summary
 
 
+@checks_keywords
 def score_file(
     samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ScoreFileOptions]
 ) -> Summary:
@@ -89,6 +92,7 @@ def score_file(
     return job.summary
 
 
+@checks_keywords
 def explain_file(
     questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ExplainFileOptions]
 ) -> Summary:
@@ -126,9 +130,20 @@ class _Job:
     @contextmanager
     def open(self) -> Iterator["_Job"]:
         with rereadable(self._source) as self._source, row_writer(self._output) as self._add:
+            self._check_column("question" if self._new_samples else "samples")
             # Before a run, this also finds a fault in the file while nothing has been paid for.
             self._total = sum(1 for _ in self.rows()) if self._progress or self._new_samples else 0
             yield self
+
+    def _check_column(self, role: str) -> None:
+        """One message, and no output, where every row would get the same error."""
+        first = None
+        for row in self.rows():
+            if role in row.columns:
+                return
+            first = first or (None if row.error else row)
+        if first:
+            first.required(role)
 
     def rows(self) -> Iterator[Row]:
         return read_rows(self._source, with_samples=not self._new_samples, **self._reading)

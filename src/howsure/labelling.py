@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from howsure.answers.replies import Reply
+from howsure.answers.replies import Reply, without_reasoning
 from howsure.atomic import check_output
 from howsure.batches import chunks
 from howsure.errors import InputError
@@ -13,6 +13,7 @@ from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
 from howsure.grading import Case, Grader, GraderLike, resolve_grader
+from howsure.keywords import checks_keywords
 from howsure.recorded import RowScorer
 from howsure.records import FilePath, Sample
 
@@ -46,15 +47,15 @@ def about(row: Row) -> Iterator[None]:
 
 
 def labelled_rows(source: Source, grader: GraderLike | None, reading: ReadOptions) -> Iterator[Labelled]:
-    grading = resolve_grader(grader)
+    grading, scorer = resolve_grader(grader), RowScorer()
     with rereadable(source) as readable:
         for rows in chunks(read_rows(readable, with_samples=True, **reading)):
-            found = [_with_own_labels(row, ignored=grader is not None) for row in rows]
+            found = [_with_own_labels(row, scorer, ignored=grader is not None) for row in rows]
             _grade([item for item in found if all(label is None for label in item.labels)], grading)
             yield from found
 
 
-def _with_own_labels(row: Row, *, ignored: bool) -> Labelled:
+def _with_own_labels(row: Row, scorer: RowScorer, *, ignored: bool) -> Labelled:
     with about(row):
         # A row that failed in `run` or `score` may have no samples, and one scored elsewhere has only a confidence.
         failed = row.is_ours and row.fields.get("error")
@@ -65,7 +66,7 @@ def _with_own_labels(row: Row, *, ignored: bool) -> Labelled:
             return Labelled(row, samples, labels)
         if labels is None or not samples:
             return Labelled(row, samples, [labels] * (len(samples) or 1))
-        best = row.best if row.is_ours else RowScorer().score(row).best
+        best = row.best if row.is_ours else scorer.score(row).best
         return Labelled(row, samples, [labels if at == best else None for at in range(len(samples))])
 
 
@@ -91,6 +92,7 @@ def _grade(items: Iterable[Labelled], grader: Grader) -> None:
             item.labels[at] = verdict
 
 
+@checks_keywords
 def export_sheet(scored: Source, output: FilePath, **options: Unpack[ReadOptions]) -> int:
     """Write a table with each chosen answer and an empty `correct` column, and return how many rows it has.
 
@@ -107,9 +109,9 @@ def export_sheet(scored: Source, output: FilePath, **options: Unpack[ReadOptions
                     raise InputError("The row is not scored: make the sheet from the output of `run` or `score`.")
                 if row.fields.get("error"):
                     continue
-                best, texts = row.best, row.get("samples")
+                best, samples = row.best, row.samples()
             # With no answer there is nothing to judge, but the question still counts.
-            answer = "(no answer)" if best is None else Reply(str(texts[best]), row.asked()).text
+            answer = "(no answer)" if best is None else without_reasoning(samples[best].text)
             shown: dict[str, Any] = {
                 role: row.get(role) for role in ("id", "context", "question", "choices") if role in row.columns
             }

@@ -8,6 +8,7 @@ from howsure.atomic import check_output
 from howsure.errors import InputError, needs_extra
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable, take_read_options
 from howsure.grading import GraderLike
+from howsure.keywords import checks_keywords
 from howsure.labelling import LabelOptions, labelled_rows
 from howsure.records import FilePath
 from howsure.reports.page import Report
@@ -16,6 +17,7 @@ from howsure.studies.folder import StudyFolder, is_part, read_part
 __all__ = ["Report", "report"]
 
 
+@checks_keywords
 def report(
     source: Source, output: FilePath | None = None, *, figures: FilePath | None = None, **options: Unpack[LabelOptions]
 ) -> Report:

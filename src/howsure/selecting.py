@@ -12,6 +12,7 @@ from howsure.errors import InputError, ModelError, one_of
 from howsure.explaining import opened_explainer
 from howsure.files.reading import Source, read_rows, rereadable, take_read_options
 from howsure.jobs import ExplainFileOptions, store_beside
+from howsure.keywords import checks_keywords
 from howsure.labelling import about
 from howsure.models import deferred
 from howsure.profiles.advice import Advice, advise
@@ -21,6 +22,7 @@ from howsure.records import FilePath, Progress, Question
 from howsure.sampling import whole_number
 
 
+@checks_keywords
 def select(
     questions: Source,
     output: FilePath | None = None,
@@ -64,6 +66,8 @@ def select(
         raise ModelError(f"Only {len(usable)} of {len(found)} questions could be profiled. {cause}")
     is_named = spec is None or spec.name is not None
     advice = advise(studied, np.array(usable, np.float64), explainer.settings, keep_model=is_named, rule=ranking)
+    if lost := len(found) - len(usable):
+        advice.notes.append(f"{lost} of {len(found)} questions are left out, since too many of their stages failed.")
     if output is not None:
         advice.save(output)
     return advice

@@ -20,6 +20,8 @@ from howsure.studies.running import collect
 
 @dataclass(frozen=True, repr=False)
 class Study:
+    """From `study`: its findings in words, every figure, and the profiles that `select` takes."""
+
     summary: dict[str, Any]
     """Every figure with its interval, as in the folder's summary.json."""
     profiles: Profiles
@@ -27,6 +29,9 @@ class Study:
     @property
     def findings(self) -> list[str]:
         return findings(self.summary)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
 
     def _repr_html_(self) -> str:
         rows = self.summary["validation"].items()

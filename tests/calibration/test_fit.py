@@ -111,8 +111,22 @@ def test_a_certified_threshold_keeps_its_promise_and_still_answers(options):
         assert (result.answer is None, result.final_answer is None, result.max_error is None) == (result.abstained,) * 3
 
 
-def test_where_no_threshold_passes_everything_is_abstained_on():
-    calibration = howsure.fit([{"id": n, "samples": ["x", "x"], "correct": n % 2} for n in range(99)], max_error=0.1)
+def test_a_guarantee_needs_the_model_to_be_known():
+    model = howsure.FunctionModel(lambda prompt: "Lima", name="small")
+    with pytest.warns(UserWarning, match="an unknown model"):
+        assert howsure.ask("Where?", model=model, calibration=howsure.fit(TRAIN, max_error=0.2)).max_error is None
+    named = howsure.fit(TRAIN, max_error=0.2, model="openai:small")
+    assert howsure.ask("Where?", model=model, calibration=named).max_error == 0.2
+
+
+def test_where_no_threshold_passes_nothing_is_saved_or_answered(tmp_path):
+    rows, earlier = [{"id": n, "samples": ["x", "x"], "correct": n % 2} for n in range(100)], tmp_path / "c.json"
+    earlier.write_text("a calibration that works")
+    with pytest.raises(howsure.InputError, match="50% are wrong"):
+        howsure.fit(rows, earlier, max_error=0.1)
+    assert earlier.read_text() == "a calibration that works"
+    with pytest.warns(UserWarning, match="abstains on everything"):
+        calibration = howsure.fit(rows, max_error=0.1)
     assert calibration.certificate.threshold is None
     assert howsure.score(["x", "x"], calibration=calibration).abstained
 
@@ -154,7 +168,7 @@ def test_ones_own_threshold_is_not_certified(certified):
         ({"model": Named(lambda prompt: "x", name="large")}, "is for small, not large"),
         ({"similarity": "jaccard"}, "is for the similarity answer"),
         ({"aggregator": "max"}, "brings its own aggregator"),
-        ({}, "not embedded: pass that model"),
+        ({}, "be embedded: pass that model"),
     ],
 )
 def test_a_conflicting_use_is_refused(certified, options, message):
@@ -216,5 +230,5 @@ def test_repeats_of_a_question_are_no_further_evidence():
 
 @pytest.mark.filterwarnings("ignore:Greedy")
 def test_greedy_samples_are_never_certified():
-    calibration = howsure.fit(TRAIN, max_error=0.2)
+    calibration = howsure.fit(TRAIN, max_error=0.2, model="function:<lambda>")
     assert howsure.ask("Where?", model=lambda prompt: "Lima", calibration=calibration, temperatures=0).max_error is None

@@ -182,7 +182,7 @@ def test_a_threshold_never_passes_an_answer_unchecked():
 def test_fitted_verifiers(verifier, tmp_path):
     with pytest.raises(howsure.InputError, match="fit"):
         session_of(["Lima"]).instruct("Where?", verifier=verifier)
-    verifier.fit(planted_rows(80), tmp_path / "c.json")
+    verifier.fit(planted_rows(80), tmp_path / "c.json", model="planted")
     for each in (verifier, tmp_path / "c.json"):
         sure, unsure = (
             session_of(r).instruct("Where?", with_confidence=True, verifier=each) for r in (["Lima"], MOSTLY_LIMA)
@@ -246,7 +246,8 @@ def test_what_cannot_be_honoured_is_refused():
 
 
 def test_a_calibration_that_certified_nothing_allows_no_answer():
-    calibration = howsure.fit(planted_rows(200), aggregator="forest", max_error=0.03)
+    with pytest.warns(UserWarning, match="label more"):
+        calibration = howsure.fit(planted_rows(200), aggregator="forest", max_error=0.03, model="planted")
     assert calibration.certificate.threshold is None
     with pytest.raises(Abstained):
         session_of(["Lima"]).instruct("Where?", verifier=calibration)
@@ -277,3 +278,8 @@ def test_a_judge_that_fails_keeps_the_samples(serve):
     with pytest.warns(UserWarning, match="could not be checked"):
         result = session.instruct("Hi", requirements=["Be short"], with_confidence=True)
     assert (result.success, len(result.sample_generations)) == (False, 12)
+
+
+def test_a_fallback_that_is_no_backend_is_named():
+    with pytest.raises(howsure.InputError, match="HowsureBackend"):
+        MinConfidence(0.7, fallback=lambda question: "Ask a person.")

@@ -145,7 +145,7 @@ def test_a_calibration_on_a_metric_that_asks_the_model():
     ]
     for row in rows:
         del row["settings"]["measured_with"]
-    calibration, model = howsure.fit(rows, metrics="vc_neg"), Direct(simulated_model("consistent"))
+    calibration, model = howsure.fit(rows, metrics="vc_neg", model="direct"), Direct(simulated_model("consistent"))
     assert howsure.ask(QUESTION, model=model, calibration=calibration).metrics == pytest.approx({"vc_neg": -0.8})
     with pytest.raises(howsure.InputError, match="needs vc_neg"):
         howsure.score(["Lima", "Oslo"], calibration=calibration)

@@ -68,7 +68,7 @@ def test_an_abstention_is_a_refusal(client_of):
 
 
 def test_calibrations_and_cascades_apply(client_of, tmp_path):
-    howsure.fit(planted_rows(200), tmp_path / "c.json", max_error=0.15)
+    howsure.fit(planted_rows(200), tmp_path / "c.json", max_error=0.15, model="planted")
     client = client_of(
         planted(*["Lima"] * 12, *"abcdefghijkl"),
         calibration=tmp_path / "c.json",
@@ -291,7 +291,7 @@ def test_calls_are_read_as_calls(client_of, serve, arguments, reason, confidence
 
 
 def test_upstream_fields_void_a_guarantee(client_of, serve):
-    calibration, upstream = howsure.fit(planted_rows(200), max_error=0.15), serve()
+    calibration, upstream = howsure.fit(planted_rows(200), max_error=0.15, model="m"), serve()
     client = client_of(howsure.load_model("m", base_url=upstream.url), calibration=calibration)
     assert (ask(client).max_error, client.models.retrieve("m").id) == (0.15, "m")
     with pytest.warns(UserWarning, match="logit_bias"):

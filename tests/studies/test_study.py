@@ -163,3 +163,11 @@ def test_a_change_to_a_shipped_prompt_outdates_the_results(planted_study, tmp_pa
         config, shutil.copytree(folder, tmp_path / "copy"), only=["weak"], progress=lambda *n: reports.append(n)
     )
     assert reports[-1] == (64, 64)
+
+
+def test_a_metric_that_does_no_better_than_chance_is_not_advised(planted_study):
+    profiles = load_profiles(planted_study[0])
+    poor = profiles.model_copy(update={"auroc": (profiles.cells.auroc / 3).tolist()})
+    model = howsure.load_model("weak", base_url=planted_study[2].url)
+    advice = howsure.select(rows_from(500, 4), profiles=poor, model=model, embedder="none")
+    assert advice.headline.startswith("No metric can be advised")

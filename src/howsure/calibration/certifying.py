@@ -17,9 +17,7 @@ def certificate(
     calibration: Calibration, examples: Sequence[Example], max_error: float, *, early_stop: bool
 ) -> Certificate:
     answering = [example for example in examples if example.comparison.answers]
-    finals = [replayed(calibration, example) for example in answering]
-    confidences = np.array([final.max() for final in finals])
-    wrong = np.array([not e.is_right(int(final.argmax())) for e, final in zip(answering, finals, strict=True)])
+    confidences, wrong = chosen_answers(calibration, answering)
     forecasts = [_forecasts(calibration, example) for example in answering] if early_stop else []
 
     def outcomes(threshold: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -41,6 +39,13 @@ def certificate(
         wrong=mistakes,
         early_stop=early_stop,
     )
+
+
+def chosen_answers(calibration: Calibration, examples: Sequence[Example]) -> tuple[Floats, NDArray[np.bool_]]:
+    """The confidence of each question's chosen answer, and whether it is wrong. Each must have an answer."""
+    finals = [replayed(calibration, example) for example in examples]
+    wrong = [not example.is_right(int(final.argmax())) for example, final in zip(examples, finals, strict=True)]
+    return np.array([final.max() for final in finals]), np.array(wrong, bool)
 
 
 def replayed(calibration: Calibration, example: Example) -> Floats:

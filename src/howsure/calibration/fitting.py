@@ -40,8 +40,6 @@ class FitOptions(TypedDict, total=False):
 
 
 def check_options(options: FitOptions) -> None:
-    if unknown := options.keys() - FitOptions.__annotations__.keys():
-        raise TypeError(f"fit() got an unexpected keyword argument {unknown.pop()!r}")
     for name, value in (("max_error", options.get("max_error")), ("coverage", options.get("coverage"))):
         if value is not None and not 1e-6 <= value < 1:
             raise InputError(f"{name} is {value}: give a share between 0 and 1, such as 0.1 for 10%.")

@@ -118,14 +118,20 @@ class Calibration(Stored):
         is_probed = any(name not in METRICS or not METRICS[name].is_free for name, _ in self.inputs.metrics)
         measured = [each or "the defaults" for each in (fitted.measured_with, drawn_with.get("measured_with"))]
         of_metrics = [f"metrics by {measured[0]}, not by {measured[1]}"] * (is_probed and measured[0] != measured[1])
+        of_model = [f"an unknown model, which may not be {drawn_with.get('model')} (`fit --model` names it)"]
+        of_model *= not fitted.model and "model" in drawn_with
         # Where both were drawn by howsure, a missing setting is known to have been left unset.
-        return of_metrics + [
-            f"{name} {value}, not {drawn_with.get(name)}"
-            for name, value in fitted.model_dump().items()
-            if name not in ("similarity", "backend", "measured_with")
-            and (all(backends) or name == "extra" or (value is not None and name in drawn_with))
-            and drawn_with.get(name) != value
-        ]
+        return (
+            of_model
+            + of_metrics
+            + [
+                f"{name} {value}, not {drawn_with.get(name)}"
+                for name, value in fitted.model_dump().items()
+                if name not in ("similarity", "backend", "measured_with")
+                and (all(backends) or name == "extra" or (value is not None and name in drawn_with))
+                and drawn_with.get(name) != value
+            ]
+        )
 
     def __repr__(self) -> str:
         return f"Calibration(method={self.method!r}, report={self.report!r}, certificate={self.certificate!r})"

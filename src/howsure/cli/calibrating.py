@@ -17,7 +17,7 @@ from howsure.cli.options import (
 )
 from howsure.cli.show.evaluations import show_evaluation, show_fit
 from howsure.cli.show.jobs import counted
-from howsure.cli.terminal import complain, err, literal, out, print_json
+from howsure.cli.terminal import err, literal, out, print_json
 
 
 @grouped
@@ -42,6 +42,7 @@ def fit(
     max_error: Annotated[float | None, typer.Option(help="Certify a threshold for this error rate.")] = None,
     early_stop: Annotated[bool, typer.Option("--early-stop", help="Certify it with early stopping on.")] = False,
     coverage: Annotated[float | None, typer.Option(help="Give answer sets that are right this often.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model that drew the samples, if the rows do not say.")] = None,
     as_json: Json = False,
 ) -> None:
     """Learn the chance that an answer is right, and a threshold with a guarantee."""
@@ -55,6 +56,7 @@ def fit(
         max_error=max_error,
         early_stop=early_stop,
         coverage=coverage,
+        model=model,
         **reading.options(),
         **grading.options(),
     )
@@ -63,12 +65,6 @@ def fit(
     else:
         show_fit(calibration)
     err.print(literal(f"Wrote {output}. Use it with --calibration."), soft_wrap=True)
-    if calibration.certificate and calibration.certificate.threshold is None:
-        complain(
-            f"No threshold could be certified for an error rate of {max_error}, so this calibration abstains on "
-            "everything: allow more errors, label more questions, or use a better model."
-        )
-        raise typer.Exit(1)
 
 
 @grouped

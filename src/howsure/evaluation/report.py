@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.batches import chunks
-from howsure.evaluation.bootstrap import Estimate, Interval, interval, resampled, resamples
+from howsure.evaluation.bootstrap import Estimate, Interval, figure, interval, resampled, resamples
 from howsure.evaluation.consistency import differences
 from howsure.evaluation.metrics import Coverage, Figures, Ranking, at_shares
 from howsure.notebook import card
 from howsure.records import Floats
+
+_HEADLINE = ("auroc", "auarc", "ace", "brier", "ats")
 
 
 class Outcome(NamedTuple):
@@ -27,7 +29,7 @@ class Outcome(NamedTuple):
     """Turned so that higher means surer."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """How good a method's confidences are. The figures at the top are for the chosen answers that have a label."""
 
@@ -65,8 +67,13 @@ class Evaluation:
             "compared": [other.to_dict() for other in self.compared],
         }
 
+    def __repr__(self) -> str:
+        shown = (f"{name.upper()} {figure(getattr(self, name), self.intervals[name])}" for name in _HEADLINE)
+        own = f"{self.method}, on {self.questions:,} chosen answers: {', '.join(shown)}. {self.verdict}"
+        return "\n".join([own, *map(repr, self.compared)])
+
     def _repr_html_(self) -> str:
-        figures = [(name.upper(), getattr(self, name)) for name in ("auroc", "auarc", "ace", "brier", "ats")]
+        figures = [(name.upper(), getattr(self, name)) for name in _HEADLINE]
         metrics = [(f"AUROC of {name}", each["auroc"].value) for name, each in self.metrics.items()]
         return card(self.verdict, f"On {self.questions:,} labelled questions", figures + metrics)
 

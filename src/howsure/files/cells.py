@@ -8,7 +8,7 @@ from typing import Any
 
 from howsure.answers.tokens import plain
 from howsure.errors import InputError
-from howsure.files.columns import PER_SAMPLE, Named, find_columns
+from howsure.files.columns import PER_SAMPLE, Named, find_columns, with_remembered
 from howsure.results import JSON_FIELDS, SCALAR_FIELDS
 
 _LIST_ROLES = ("samples", "choices", "answers", *PER_SAMPLE)
@@ -31,10 +31,13 @@ def to_cell(value: object) -> str:
 def from_cells(cells: Mapping[str, Any], given: Named) -> dict[str, Any]:
     """Read the lists back and, in a table that howsure wrote, all that `to_cell` did."""
     fields = dict(cells)
+    settings = cells.get("settings")
+    if isinstance(settings, str) and '"howsure_' in settings and isinstance(settings := _parsed(settings), dict):
+        fields["settings"], given = settings, with_remembered(cells, settings, given)
     columns = find_columns(tuple(cells), given)
-    ours = "howsure_format" in str(cells.get("settings"))
+    ours = isinstance(settings, dict) and "howsure_format" in settings
     lists = {columns.get(role) for role in _LIST_ROLES} | {"messages"} | set(JSON_FIELDS if ours else ())
-    for name, cell in cells.items():
+    for name, cell in fields.items():
         if not isinstance(cell, str):
             continue
         if name in lists and cell.lstrip().startswith(("[", "{")):

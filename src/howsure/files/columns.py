@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from howsure.errors import one_of
 
@@ -11,7 +12,10 @@ ROLES = {
     "question": ("question", "prompt", "messages", "questions", "prompts", "query", "problem", "instruction", "input"),
     "context": ("context", "passage"),
     "choices": ("choices", "options"),
-    "answers": ("answers", "gold", "gold_answers", "gold_answer", "ground_truth", "reference", "references", "target"),
+    "answers": (
+        *("answers", "gold", "gold_answers", "gold_answer", "ground_truth", "reference", "references", "target"),
+        *("expected_answer", "expected_output", "correct_answer", "reference_answer"),
+    ),
     "samples": ("samples", "responses", "sampled_responses", "generations", "completions", "outputs"),
     "sample": ("sample", "response", "generation", "completion", "output"),
     "correct": ("correct", "is_correct"),
@@ -45,6 +49,15 @@ def _plain(name: object) -> str:
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
 
 
+def with_remembered(fields: Mapping[str, Any], settings: Mapping[str, Any], given: Named) -> Named:
+    """The names for a row that howsure wrote: those that it was first read with, unless others are given."""
+    recorded = settings.get("columns")
+    names = (recorded if isinstance(recorded, dict) else {}) | dict(given)
+    # The user's own `answer` has made way for ours, which must never be taken for the gold one.
+    moved = {role: f"input_{_plain(name)}" for role, name in names.items() if _plain(name) in ("answer", "error")}
+    return tuple((role, moved[role] if moved.get(role) in fields else str(name)) for role, name in names.items())
+
+
 @lru_cache(maxsize=256)
 def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]:
     """Letter case, spaces and punctuation in a name do not count. A name that the user gives wins."""
@@ -52,21 +65,21 @@ def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]
     plain = {_plain(name): name for name in reversed(names)}
     found: dict[str, Column] = {}
     for role, usual in ROLES.items():
-        free = [name for name in usual if name not in chosen.values()]
-        if single := next(
-            (plain[name] for name in ([chosen[role]] if role in chosen else free) if name in plain), None
-        ):
-            found[role] = single
-        elif numbered := _numbered(plain, (chosen[role],) if role in chosen else _NUMBERED.get(role, ()), role):
-            found[role] = numbered
+        if role in chosen:
+            column = (role in _NUMBERED and _numbered(plain, (chosen[role],))) or plain.get(chosen[role])
+        else:
+            column = next((plain[name] for name in usual if name in plain and name not in chosen.values()), None)
+            column = column or _numbered(plain, _NUMBERED.get(role, ()), lettered=role == "choices")
+        if column:
+            found[role] = column
     # Alpaca's layout: an instruction, and the input that it is about.
     if _plain(found.get("question")) == "instruction" and "input" in plain:
         found.setdefault("context", plain["input"])
     return found
 
 
-def _numbered(plain: Mapping[str, str], stems: tuple[str, ...], role: str) -> tuple[str, ...]:
-    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems] + ["([a-j])"] * (role == "choices")
+def _numbered(plain: Mapping[str, str], stems: tuple[str, ...], *, lettered: bool = False) -> tuple[str, ...]:
+    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems] + ["([a-j])"] * lettered
     for pattern in patterns:
         places = {match[1].zfill(4): name for key, name in plain.items() if (match := re.fullmatch(pattern, key))}
         if len(places) > 1 and min(places).lstrip("0") in ("", "1", "a"):

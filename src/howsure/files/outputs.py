@@ -8,12 +8,15 @@ from howsure.files.columns import PER_SAMPLE
 from howsure.files.rows import Row
 from howsure.results import DRAW_FIELDS, SCORE_FIELDS, Result
 
+_ASKING = ("id", "question", "context", "choices", "answers")
+
 
 def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]:
     """A user's field that is in the way, or that describes older samples, moves to `input_<name>`."""
     added = result.to_dict(with_samples=new_samples)
     if result.error:
         added["error"] = row.explained(result.error)
+    added["settings"] |= _named_columns(row, _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE))
     # Spans may have been paid for, and still hold while the same sample is chosen.
     if row.is_ours and not new_samples and row.fields.get("spans") and row.fields.get("best") == result.best:
         added.setdefault("spans", row.fields["spans"])
@@ -30,7 +33,14 @@ def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]
 
 
 def explained_row(row: Row, added: dict[str, Any]) -> dict[str, Any]:
-    return _kept(row, row.fields, added) | added | {"error": added["error"] and row.explained(added["error"])}
+    error, settings = added["error"] and row.explained(added["error"]), added["settings"] | _named_columns(row, _ASKING)
+    return _kept(row, row.fields, added) | added | {"error": error, "settings": settings}
+
+
+def _named_columns(row: Row, roles: Container[str]) -> dict[str, Any]:
+    """So that the next command reads the output as this one read its input."""
+    named = {role: name for role, name in row.named if role in roles}
+    return {"columns": named} if named else {}
 
 
 def _kept(row: Row, fields: Mapping[str, Any], moved: Container[str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
@@ -17,6 +18,7 @@ from howsure.files.columns import PER_SAMPLE, Named, checked_names
 from howsure.files.rows import Row
 from howsure.files.tables import Record
 from howsure.records import FilePath
+from howsure.results import Result
 
 Source = FilePath | Iterable[Mapping[str, Any]]
 
@@ -38,6 +40,8 @@ def take_read_options(options: Any) -> ReadOptions:
 def rereadable(source: Source) -> Iterator[Source]:
     """Standard input ("-") and pipes can be read only once, so they are copied to a file."""
     if not isinstance(source, str | os.PathLike):
+        if isinstance(source, Mapping) or not isinstance(source, Iterable):
+            raise InputError(f"Give a file's path or a list of rows, not one {type(source).__name__}.")
         yield list(source)
     elif str(source) != "-" and not Path(source).is_fifo():
         yield source
@@ -56,17 +60,40 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
         if isinstance(source, str | os.PathLike):
             records = _records(Path(source), named, options.get("encoding"), options.get("requests"))
         else:
-            records = (text.json_record(f"Row {n}", dict(row)) for n, row in enumerate(source, 1))
+            records = (text.json_record(f"Row {n}", _in_memory(row)) for n, row in enumerate(source, 1))
         rows = (Row(record.fields, record.place, record.error, named) for record in records)
         first = next(rows, None)
         if first is None:
             raise InputError(f"{source if isinstance(source, str | os.PathLike) else 'The input'} holds no rows.")
-        if missing := [name for role, name in named if role not in first.columns and not first.error]:
+        present = {*first.columns, *["sample"] * first.is_ours}
+        if missing := [name for role, name in named if role not in present and not first.error]:
             raise InputError(f'There is no column "{missing[0]}": the first row has {", ".join(first.fields)}.')
         is_long = with_samples and "sample" in first.columns and not {"samples", "confidence"} & first.columns.keys()
+        if with_samples and not first.is_ours:
+            _warn_of_an_unnamed_question(first)
         yield from _gathered(chain([first], rows), named) if is_long else chain([first], rows)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
+
+
+def _in_memory(row: object) -> object:
+    if isinstance(row, Result):
+        raise InputError("A Result holds no question or labels: pass the rows, or each as row | result.to_dict().")
+    return dict(row) if isinstance(row, Mapping) else row
+
+
+def _warn_of_an_unnamed_question(row: Row) -> None:
+    """Without it, replies that only echo the question agree."""
+    known = {name for column in row.columns.values() for name in ([column] if isinstance(column, str) else column)}
+    texts = [
+        name for name, value in row.fields.items() if name not in known and isinstance(value, str) and " " in value
+    ]
+    if texts and "question" not in row.columns and {"samples", "sample"} & row.columns.keys():
+        warnings.warn(
+            f'No column is known to hold the question, which sharpens the scores. If "{texts[0]}" does, '
+            f'add --column "question={texts[0]}".',
+            stacklevel=1,
+        )
 
 
 def _records(path: Path, named: Named, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:

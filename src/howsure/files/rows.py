@@ -7,13 +7,14 @@ from typing import Any
 from howsure.answers.asked import Asked
 from howsure.errors import InputError
 from howsure.files.cells import as_label, as_number
-from howsure.files.columns import Named, find_columns
+from howsure.files.columns import Named, find_columns, with_remembered
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 from howsure.lazy import cached
 from howsure.limits import MAX_SAMPLES
 from howsure.records import Question, Sample, checked_choices, finish_reason
 from howsure.results import RESULT_FORMAT
 
+_ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
 _DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))
 _SETTING_TYPES: dict[str, Any] = {
     **dict.fromkeys(("model", "backend", "similarity", "aggregator", "system", "template"), str),
@@ -28,12 +29,11 @@ class Row:
     """A row's fields, or the reason that it could not be read. `place` names it in messages."""
 
     def __init__(self, fields: Mapping[str, Any], place: str = "", error: str | None = None, named: Named = ()) -> None:
-        self.fields, self.place, self.error, self._named = fields, place, error, named
-        self.columns = find_columns(tuple(fields), named)
-        recorded = fields.get("settings")
-        self.is_ours = (
-            bool(recorded) and isinstance(recorded, Mapping) and isinstance(recorded.get("howsure_format"), int)
-        )
+        self.fields, self.place, self.error, self.named, self.is_ours = fields, place, error, named, False
+        if (settings := fields.get("settings")) and isinstance(settings, Mapping):
+            self.is_ours = isinstance(settings.get("howsure_format"), int)
+            self.named = with_remembered(fields, settings, named)
+        self.columns = find_columns(tuple(fields), self.named)
 
     def get(self, role: str) -> Any:
         column = self.columns.get(role)
@@ -41,14 +41,14 @@ class Row:
             return [self.fields[name] for name in column]
         return None if column is None else self.fields[column]
 
-    def _required(self, role: str) -> Any:
+    def required(self, role: str) -> Any:
         if self.error:
             raise InputError(self.error)
         if role not in self.columns:
             found = ", ".join(map(str, list(self.fields)[:12])) or "no fields"
             raise InputError(
-                f'There is no "{dict(self._named).get(role, role)}" field (the row has {found}): '
-                f"name the one to use, as in --column {role}=NAME."
+                f'There is no "{dict(self.named).get(role, role)}" field (the row has {found}): '
+                f"name the one to use, as in --column {role}=NAME.{_ONE_TO_A_ROW * (role == 'samples')}"
             )
         return self.get(role)
 
@@ -56,7 +56,7 @@ class Row:
         return f"{self.place}: {error}" if self.place else str(error)
 
     def question(self) -> Question:
-        prompt = self._required("question")
+        prompt = self.required("question")
         prompt = "" if prompt is None else str(prompt) if isinstance(prompt, int | float) else prompt
         return Question.of(prompt, context=self.get("context"), choices=self._choices())
 
@@ -86,9 +86,10 @@ class Row:
         return list(map(as_sample, self.samples_or_texts()))
 
     def samples_or_texts(self) -> Sequence[Sample | str]:
-        texts = self._required("samples")
+        texts = self.required("samples")
         if type(texts) is not list and (isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__")):
-            raise InputError('The samples must be a list of texts, such as ["Paris", "Lyon"].')
+            hint = _ONE_TO_A_ROW * bool(self.place)
+            raise InputError(f'The samples must be a list of texts, such as ["Paris", "Lyon"].{hint}')
         if len(texts) > MAX_SAMPLES:
             raise InputError(f"There are {len(texts):,} samples: give at most {MAX_SAMPLES:,} a question.")
         if isinstance(self.columns["samples"], tuple) and texts[-1] in ("", None):
@@ -165,7 +166,7 @@ class Row:
         for name, value in settings.items():
             if not isinstance(value, _SETTING_TYPES.get(name, object)):
                 raise InputError(f"The row's recorded {name} is damaged: remove it, or score the row again.")
-        return settings
+        return {name: value for name, value in settings.items() if name != "columns"}
 
     @property
     def best(self) -> int | None:

@@ -29,7 +29,9 @@ def _names(cells: Sequence[Any]) -> tuple[str, ...]:
 def header_strength(cells: Sequence[Any], named: Named) -> int:
     """How many known columns a row names. A header names at least one that matters."""
     roles = find_columns(tuple(name for name in _names(cells) if len(name) < 100), named)
-    return len(roles) if _LEADING_ROLES & roles.keys() else 0
+    # In howsure's own output the settings say which column is which.
+    is_ours = "settings" in _names(cells)
+    return len(roles) + is_ours if is_ours or _LEADING_ROLES & roles.keys() else 0
 
 
 def table_records(

@@ -18,6 +18,8 @@ class MinConfidence(Requirement):
 
     def __init__(self, threshold: float, *, fallback: Backend | None = None, abstain: bool = True) -> None:
         check_threshold(threshold)
+        if not isinstance(fallback, Backend | None):
+            raise InputError("The fallback must be a Mellea backend: HowsureBackend(model) makes one of any model.")
         super().__init__(
             f"The confidence is at least {threshold}.", partial(_check, threshold, abstain), check_only=True
         )

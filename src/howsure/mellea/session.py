@@ -60,7 +60,9 @@ def start_session(
         raise InputError('Give a ctx, or a context_type of "simple" or "chat".')
     may_change = options.pop("allow_context_type_change", False)
     context = ChatContext() if kind == "chat" else ctx
-    session = Session(HowsureBackend(model_id, **options), context, allow_context_type_change=may_change)
+    session = Session(
+        HowsureBackend(options.pop("model", model_id), **options), context, allow_context_type_change=may_change
+    )
     if plugins:
         register(plugins, session_id=session.id)
     return session

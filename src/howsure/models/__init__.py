@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from howsure.errors import InputError, needs_extra
+from howsure.keywords import checks_keywords
 from howsure.models.base import Model, Price, embedded_identity
 from howsure.models.cluster import ClusterModel
 from howsure.models.function import FunctionModel
@@ -50,6 +51,7 @@ class Deferred(NamedTuple):
 ModelLike = Model | FilePath | Callable[..., Any]
 
 
+@checks_keywords
 def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -> Model:
     """A transformers chat model by hub name or folder, a server's model, or a model made of a function.
 

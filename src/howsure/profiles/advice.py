@@ -41,6 +41,8 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Advice:
+    """From `select`: metrics and models, best first. Pass `options` on to `run` or `ask`."""
+
     metrics: list[Ranked]
     models: list[Ranked]
     model: str
@@ -53,6 +55,12 @@ class Advice:
     """Within the range of the study's data sets, clipped."""
     questions: int
     notes: list[str]
+
+    @property
+    def headline(self) -> str:
+        if (self.metrics[0].merit or 0) <= 0.5:
+            return f"No metric can be advised for {self.model}: in the study, the first did no better than chance."
+        return f"Use {self.metrics[0].name} with {self.model}."
 
     @property
     def options(self) -> dict[str, Any]:
@@ -69,9 +77,7 @@ class Advice:
 
     def _repr_html_(self) -> str:
         bars = [(ranked.name, ranked.merit) for ranked in (*self.metrics, *self.models)]
-        return card(
-            f"Use {self.metrics[0].name} with {self.model}", " ".join([*self.reasons.values(), *self.notes]), bars
-        )
+        return card(self.headline, " ".join([*self.reasons.values(), *self.notes]), bars)
 
     def __repr__(self) -> str:
         return f"Advice(options={self.options!r})"

@@ -94,7 +94,7 @@ def _findings(verdicts: Counter[str], means: Mapping[str, Estimate]) -> list[str
     largest = max(parts, key=parts.__getitem__)
     found = [
         f"Two answers to a question differ {sum(parts.values()):.0%} of the time. "
-        f"The largest part, {parts[largest]:.0%}, is {largest}."
+        f"Of those percentage points, {100 * parts[largest]:.0f} come from {largest}."
     ]
     advice: Any = ADVICE
     return found + [

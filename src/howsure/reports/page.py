@@ -53,6 +53,8 @@ def brief(text: object) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Report:
+    """From `report`: its findings in words, and the page with its figures."""
+
     title: str
     findings: list[str]
     tiles: Sequence[tuple[str, str]] = ()
@@ -85,6 +87,9 @@ class Report:
             for figure in self.figures:
                 for kind in ("svg", "png"):
                     (folder / f"{figure.name}.{kind}").write_bytes(figure.image(kind))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
 
     def _repr_html_(self) -> str:
         return f'<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{escape(self.html())}"></iframe>'

@@ -221,7 +221,7 @@ def _methods(evaluation: Evaluation, distribution: figures.Figure) -> Section:
         for name, each in methods.items()
     ]
     table = Table(
-        "The methods' figures", ["Method", "AUROC", f"Less that of {evaluation.method}", "AUARC"], rows, folded=True
+        "The methods' figures", ["Method", "AUROC", f"Lead over {evaluation.method}", "AUARC"], rows, folded=True
     )
     return Section(
         "Methods compared",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from howsure.errors import InputError, needs_extra
+from howsure.keywords import checks_keywords
 
 with needs_extra("serve", "The server"):
     import uvicorn
@@ -15,6 +16,7 @@ from howsure.serve.answering import ServeOptions
 from howsure.serve.guards import is_loopback
 
 
+@checks_keywords
 def serve(
     host: str = "127.0.0.1",
     port: int = 8000,

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from howsure.errors import HowsureError, InputError, one_line
+from howsure.keywords import checks_keywords
 from howsure.models.threads import awaitable
 from howsure.serve.answering import Answerer, ServeOptions
 from howsure.serve.completions import completion, events
@@ -23,6 +24,7 @@ _FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 502: {"
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
+@checks_keywords
 def create_app(*, key: str | None = None, aliases: Sequence[str] = (), **options: Unpack[ServeOptions]) -> FastAPI:
     """An ASGI application. It loads its models at once. `aliases` are further names that clients may call it by."""
     answerer = Answerer(**options)
@@ -89,5 +91,6 @@ async def _explained(_: Request, error: Exception) -> Response:
         return refusal(400 if isinstance(error, InputError) else 502, str(error))
     first = max(error.errors(), key=lambda problem: len(problem["loc"]))
     where = [str(step) for step in first["loc"][1:]] if first["type"] != "json_invalid" else []
-    problem = "howsure cannot honour this parameter" if first["type"] == "extra_forbidden" else first["msg"]
+    is_unsupported = first["type"] == "extra_forbidden" or first["msg"] == "Input should be False"
+    problem = "howsure cannot honour this parameter" if is_unsupported else first["msg"]
     return refusal(400, one_line(f"{'.'.join(where) or 'The body'}: {problem}."), where[0][:100] if where else None)

@@ -35,7 +35,7 @@ ADVICE: dict[Verdict, tuple[str, str]] = {
     ),
     "unclear": (
         "These samples cannot tell which cause, if any, leads.",
-        "Draw more, with a larger budget and no fixed number of chains, or treat the causes as mixed.",
+        "Draw more, with a larger budget, or treat the causes as mixed.",
     ),
     "unusable": (
         "Too many stages failed, or gave no readable answer, to tell.",

@@ -17,6 +17,8 @@ from howsure.sources.estimators import SOURCES
 from howsure.studies.cells import LABELS, Cell
 from howsure.studies.folder import StudyFolder, read_part
 
+_FEW_QUESTIONS = 20
+
 
 class Analysis:
     def __init__(self, folder: StudyFolder) -> None:
@@ -131,6 +133,8 @@ class Analysis:
             for name, each in families.items()
             if len(each) < 3
         ]
+        if (fewest := min(len(row[0].records) for row in self._grid)) < _FEW_QUESTIONS:
+            notes.append(f"With only {fewest} questions in a data set, its figures are mostly noise.")
         if not are_alike(self._embedders):
             notes.append("The models' AU came from unlike embeddings, so it is left out of the pooled profiles.")
         for dataset, row in zip(self._datasets, self._grid, strict=True):

@@ -27,9 +27,10 @@ def findings(summary: Mapping[str, Any]) -> list[str]:
         aurocs = [each["separate"][source]["auroc"] for each in summary["validation"].values()]
         if values := [auroc["value"] for auroc in aurocs if auroc["value"] is not None]:
             clear = sum(bool(auroc["interval"] and auroc["interval"][0] > 0.5) for auroc in aurocs)
+            extent = " to ".join(dict.fromkeys(f"{value:.2f}" for value in (min(values), max(values))))
             found.append(
                 f"{SOURCE_NAMES[source]} finds the questions that a model often gets wrong on {clear} of "
-                f"{len(values)} data sets, with AUROCs from {min(values):.2f} to {max(values):.2f}."
+                f"{len(values)} data sets, at an AUROC of {extent}."
             )
     for scenario, name in SCENARIO_NAMES.items():
         selection = summary["selection"][scenario]
@@ -37,8 +38,10 @@ def findings(summary: Mapping[str, Any]) -> list[str]:
         if mean and mean["random"]["ndcg"]["value"] is not None:
             scores = {rule: mean[rule]["ndcg"]["value"] for rule in (selection["rule"], "paper", "random")}
             others = "" if selection["rule"] == "paper" else f" and {scores['paper']:.3f} for the paper's rule"
+            is_better = round(scores[selection["rule"]], 3) > round(scores["random"], 3)
+            outcome = f"{RULE_NAMES[selection['rule']]} does best" if is_better else "no rule beats chance"
             found.append(
-                f"To choose {name} on an unseen data set, {RULE_NAMES[selection['rule']]} does best: "
+                f"To choose {name} on an unseen data set, {outcome}: "
                 f"NDCG {scores[selection['rule']]:.3f}, against {scores['random']:.3f} at random{others}."
             )
     return [*found, *summary["notes"]]

@@ -8,7 +8,7 @@ from howsure.profiles.advice import Advice
 
 
 def show_advice(advice: Advice) -> None:
-    out.print(literal(f"Use {advice.metrics[0].name} with {advice.model}.", "bold"))
+    out.print(literal(advice.headline, "bold"))
     out.print(f"\nThe profile of {advice.questions} questions")
     show_sources(advice.profile)
     headers = {

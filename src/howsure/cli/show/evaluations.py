@@ -30,7 +30,7 @@ def show_fit(calibration: Calibration) -> None:
     for name in ("auroc", "ace", "brier"):
         table.add_row(_MEANINGS[name], figure(report.chosen_answers[name]), figure(report.all_samples[name]))
     out.print(table)
-    if (certificate := calibration.certificate) and certificate.threshold is not None:
+    if certificate := calibration.certificate:
         out.print(_promise(certificate))
     if (sets := calibration.answer_sets) and sets.cut:
         out.print(f"For {sets.coverage:.0%} of questions, a right answer has a share of {sets.cut:.0%} or more.")
@@ -51,6 +51,8 @@ def _promise(certificate: Certificate) -> str:
 
 def show_evaluation(evaluation: Evaluation) -> None:
     out.print(evaluation.verdict, style="bold")
+    if evaluation.compared:
+        out.print(literal(f"A table is about {evaluation.method}, unless it names another method."))
     samples = evaluation.all_samples
     table = table_of(
         "With 95% intervals", f"{evaluation.questions:,} chosen answers", f"{samples['samples']:,} samples"
@@ -60,12 +62,15 @@ def show_evaluation(evaluation: Evaluation) -> None:
         table.add_row(_MEANINGS[name], figure(getattr(evaluation, name), evaluation.intervals[name]), over_samples)
     out.print(table)
     for other in evaluation.compared:
-        table = table_of(other.method, "Chosen answers", f"Less {evaluation.method}")
+        table = table_of(other.method, "Chosen answers", f"Lead over {evaluation.method}")
         for name, difference in other.differences.items():
             table.add_row(_MEANINGS[name], figure(getattr(other, name)), figure(*difference, sign="+"))
+        if (answered := other.decisions["answered"]) is not None and answered < 1:
+            table.add_row("Answered", f"{answered:.0%}")
+            table.add_row("Wrong among those", "" if (error := other.decisions["error"]) is None else f"{error:.1%}")
         out.print(table)
     if evaluation.metrics:
-        table = table_of("Metric", "AUROC", "Less the confidence's", "AUARC")
+        table = table_of("Metric", "AUROC", "Lead over the confidence", "AUARC")
         for name, each in evaluation.metrics.items():
             table.add_row(
                 literal(name), figure(*each["auroc"]), figure(*each["lead"], sign="+"), figure(*each["auarc"])

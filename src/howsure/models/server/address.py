@@ -48,6 +48,10 @@ def names_service(model: str) -> bool:
     return ":" in model and model.partition(":")[0].lower() in SERVICES
 
 
+def without_service(model: str) -> str:
+    return model.partition(":")[2] if names_service(model) else model
+
+
 def locate(model: str, base_url: str | None, api_key_env: str | None) -> Address:
     """A service's usual key goes only to that service's own address."""
     service = None
