@@ -1,5 +1,8 @@
 import asyncio
 import itertools
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -67,6 +70,7 @@ def test_a_reply_ends_where_the_context_does(tiny_model):
     assert [(len(sample.token_logprobs), sample.finish_reason) for sample in samples] == [(5, "length")] * 2
 
 
+@pytest.mark.slow
 def test_memory_is_bounded_on_an_endless_stream(tiny_model):
     numbers = itertools.count()
     stream = tiny_model.sample(request(f"Question {n}", samples=4, max_tokens=3) for n in numbers)
@@ -167,3 +171,19 @@ def test_the_default_model_on_choices_context_and_sums(default_model):
     assert sum(choice.non_answers.values()) < 0.2
     assert "Lisbon" in passage.answer
     assert sums.final_answer == "12"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in kilobytes")
+def test_memory_does_not_grow_with_each_new_batch_size():
+    program = """
+import resource, howsure
+def ask(lengths):
+    for length in lengths:
+        howsure.ask("word " * length, samples=2, max_tokens=1)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+before = ask(range(100, 80, -1))
+print(ask(range(80, 0, -1)) - before)
+"""
+    environment = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
+    assert float(subprocess.check_output([sys.executable, "-c", program], env=environment)) < 100

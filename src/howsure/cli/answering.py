@@ -1,6 +1,5 @@
 """The commands that give answers."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -115,8 +114,5 @@ def serve(
     """Serve an OpenAI-compatible endpoint that adds confidence."""
     from howsure.serve import serve
 
-    # On x86, torch keeps a kernel for each batch size that it has met, which a server would pile up for hours.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "64")
     options = sampling.options(model) | scoring.options() | measuring.options()
     serve(host, port, key_env=key_env, aliases=alias or (), ready=lambda url: err.print(f"Serving at {url}"), **options)
