@@ -66,7 +66,7 @@ def _with_own_labels(row: Row, scorer: RowScorer, *, ignored: bool) -> Labelled:
             return Labelled(row, samples, labels)
         if labels is None or not samples:
             return Labelled(row, samples, [labels] * (len(samples) or 1))
-        best = row.best if row.is_ours else scorer.score(row).best
+        best = row.best if row.is_ours and "best" in row.fields else scorer.score(row).best
         return Labelled(row, samples, [labels if at == best else None for at in range(len(samples))])
 
 

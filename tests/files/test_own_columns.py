@@ -19,6 +19,36 @@ def own(request, tmp_path):
     return tmp_path / "own.csv", {"question": "Customer asks", "answers": request.param, "samples": "Reply"}
 
 
+@pytest.mark.parametrize("restyle", [str.upper, str.title, lambda header: header.replace("_", " ")])
+def test_our_own_table_is_read_whatever_its_letter_case(own, tmp_path, restyle):
+    (source, columns), scored = own, tmp_path / "scored.csv"
+    howsure.score_file(source, scored, columns=columns, threshold=0.9)
+    expected = howsure.evaluate(scored).to_dict()
+    header, rest = scored.read_text("utf-8").split("\n", 1)
+    scored.write_text(f"{restyle(header)}\n{rest}", "utf-8")
+    assert howsure.evaluate(scored).to_dict() == expected
+    howsure.score_file(scored, tmp_path / "again.jsonl")
+    assert [row["settings"]["threshold"] for row in read_rows(tmp_path / "again.jsonl")] == [0.9, 0.9]
+
+
+@pytest.mark.parametrize("name", ["alternatives", "Alternatives"])
+def test_a_named_column_makes_way_for_ours_and_keeps_its_role(tmp_path, name):
+    row = {"question": "Which?", name: ["Lima", "Cusco"], "samples": ["A", "Lima", "B"], "Confidence": "high"}
+    howsure.score_file([row], tmp_path / "scored.jsonl", columns={"choices": name})
+    howsure.score_file(tmp_path / "scored.jsonl", tmp_path / "again.jsonl")
+    [again] = read_rows(tmp_path / "again.jsonl")
+    assert (again["input_alternatives"], again["input_confidence"]) == (["Lima", "Cusco"], "high")
+    assert again["confidence"] == howsure.score(row["samples"], question="Which?", choices=row[name]).confidence
+
+
+def test_a_sheet_keeps_its_labels_without_the_number_of_the_chosen_sample(own, tmp_path):
+    howsure.score_file(own[0], tmp_path / "scored.jsonl", columns=own[1])
+    howsure.export_sheet(tmp_path / "scored.jsonl", tmp_path / "sheet.jsonl")
+    rows = [row | {"correct": "Lima" in row["answer"]} for row in read_rows(tmp_path / "sheet.jsonl")]
+    trimmed = [{name: value for name, value in row.items() if name != "best"} for row in rows]
+    assert howsure.evaluate(trimmed).to_dict() == howsure.evaluate(rows).to_dict()
+
+
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 @pytest.mark.parametrize("repeated", [False, True])
 def test_a_scored_file_remembers_them(own, tmp_path, suffix, repeated):

@@ -82,7 +82,7 @@ def test_confident_errors_come_first(sources):
     report = howsure.report(sources["scored"])
     assert (report.entries[0].question, report.entries[0].value, report.entries[0].tag) == (MARKUP, 1, "wrong")
     assert f"{howsure.evaluate(sources['scored']).auroc:.3f}" in report.findings[0]
-    assert "1 could not be scored." in report.findings
+    assert "Could not score 1." in report.findings
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_confident_errors_come_first(sources):
     [
         ([{"samples": ["Lima", "Oslo"]}], "cannot be measured"),
         ([{"samples": ["Lima", "Lima"], "answers": ["Lima"]}] * 3, "every chosen answer is right"),
-        ([{"samples": ["", ""], "answers": ["Lima"]}], "1 were abstained on"),
+        ([{"samples": ["", ""], "answers": ["Lima"]}], "Abstained on 1."),
         ([{"confidence": 0.9, "correct": True}, {"confidence": 0.2, "correct": False}], "AUROC is 1.000"),
     ],
 )

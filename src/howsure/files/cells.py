@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from howsure.answers.tokens import plain
 from howsure.errors import InputError
@@ -28,11 +28,15 @@ def to_cell(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def holds_our_settings(cell: object) -> TypeGuard[str]:
+    return isinstance(cell, str) and '"howsure_' in cell
+
+
 def from_cells(cells: Mapping[str, Any], given: Named) -> dict[str, Any]:
     """Read the lists back and, in a table that howsure wrote, all that `to_cell` did."""
     fields = dict(cells)
     settings = cells.get("settings")
-    if isinstance(settings, str) and '"howsure_' in settings and isinstance(settings := _parsed(settings), dict):
+    if holds_our_settings(settings) and isinstance(settings := _parsed(settings), dict):
         fields["settings"], given = settings, with_remembered(cells, settings, given)
     columns = find_columns(tuple(cells), given)
     ours = isinstance(settings, dict) and "howsure_format" in settings

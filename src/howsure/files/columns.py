@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from howsure.errors import one_of
+from howsure.results import SCORE_FIELDS
 
 ROLES = {
     "id": ("id", "question_id", "qid", "prompt_id", "doc_id"),
@@ -45,7 +46,8 @@ def checked_names(columns: Mapping[str, str] | None) -> Named:
     return tuple((one_of("column role", role, ROLES), name) for role, name in (columns or {}).items())
 
 
-def _plain(name: object) -> str:
+@lru_cache(maxsize=4096, typed=True)
+def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
 
 
@@ -54,15 +56,15 @@ def with_remembered(fields: Mapping[str, Any], settings: Mapping[str, Any], give
     recorded = settings.get("columns")
     names = (recorded if isinstance(recorded, dict) else {}) | dict(given)
     # The user's own `answer` has made way for ours, which must never be taken for the gold one.
-    moved = {role: f"input_{_plain(name)}" for role, name in names.items() if _plain(name) in ("answer", "error")}
+    moved = {role: f"input_{plain_name(name)}" for role, name in names.items() if plain_name(name) in SCORE_FIELDS}
     return tuple((role, moved[role] if moved.get(role) in fields else str(name)) for role, name in names.items())
 
 
 @lru_cache(maxsize=256)
 def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]:
     """Letter case, spaces and punctuation in a name do not count. A name that the user gives wins."""
-    chosen = {role: _plain(name) for role, name in given}
-    plain = {_plain(name): name for name in reversed(names)}
+    chosen = {role: plain_name(name) for role, name in given}
+    plain = {plain_name(name): name for name in reversed(names)}
     found: dict[str, Column] = {}
     for role, usual in ROLES.items():
         if role in chosen:
@@ -73,7 +75,7 @@ def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]
         if column:
             found[role] = column
     # Alpaca's layout: an instruction, and the input that it is about.
-    if _plain(found.get("question")) == "instruction" and "input" in plain:
+    if plain_name(found.get("question")) == "instruction" and "input" in plain:
         found.setdefault("context", plain["input"])
     return found
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 from howsure.files.cells import as_label
-from howsure.files.columns import PER_SAMPLE
+from howsure.files.columns import PER_SAMPLE, plain_name
 from howsure.files.rows import Row
 from howsure.results import DRAW_FIELDS, SCORE_FIELDS, Result
 
@@ -25,9 +25,7 @@ def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]
     replaced, moved = ours if row.is_ours else (), {*added, *ours}
     if new_samples:
         for column in filter(None, map(row.columns.get, ("samples", *PER_SAMPLE))):
-            moved.update([column] if isinstance(column, str) else column)
-    if (answer := row.columns.get("answer")) and not row.is_ours:
-        moved.add(str(answer))
+            moved.update(map(plain_name, [column] if isinstance(column, str) else column))
     fields = dict(row.fields) | _pinned_label(row, result)
     return _kept(row, {name: value for name, value in fields.items() if name not in replaced}, moved) | added
 
@@ -44,11 +42,11 @@ def _named_columns(row: Row, roles: Container[str]) -> dict[str, Any]:
 
 
 def _kept(row: Row, fields: Mapping[str, Any], moved: Container[str]) -> dict[str, Any]:
-    return {_moved_name(row, name) if name in moved else name: value for name, value in fields.items()}
+    return {_moved_name(row, name) if plain_name(name) in moved else name: value for name, value in fields.items()}
 
 
 def _moved_name(row: Row, name: str) -> str:
-    name = "answer" if name == row.columns.get("answer") else name
+    name = plain_name(name)
     while (name := f"input_{name}") in row.fields:
         pass
     return name

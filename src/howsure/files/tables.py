@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from howsure.errors import InputError, needs_extra, summary
-from howsure.files.cells import from_cells
-from howsure.files.columns import Named, find_columns
+from howsure.files.cells import from_cells, holds_our_settings
+from howsure.files.columns import Named, find_columns, plain_name
+from howsure.results import SCORE_FIELDS
 
 HEADER_ROWS = 30
 
@@ -30,7 +31,7 @@ def header_strength(cells: Sequence[Any], named: Named) -> int:
     """How many known columns a row names. A header names at least one that matters."""
     roles = find_columns(tuple(name for name in _names(cells) if len(name) < 100), named)
     # In howsure's own output the settings say which column is which.
-    is_ours = "settings" in _names(cells)
+    is_ours = "settings" in map(str.lower, _names(cells))
     return len(roles) + is_ours if is_ours or _LEADING_ROLES & roles.keys() else 0
 
 
@@ -47,11 +48,15 @@ def table_records(
             "add one, or name yours, as in --column question=NAME."
         )
     start = strengths.index(max(strengths))
-    header = _names(top[start][1])
+    typed = header = _names(top[start][1])
+    # A table that howsure wrote is read by exact names, which someone may since have restyled.
+    restyled = set(map(plain_name, header)).intersection(SCORE_FIELDS).difference(header)
+    if restyled and any(holds_our_settings(cell) for _, cells in top for cell in cells):
+        header = tuple(map(plain_name, header))
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise InputError(f'{source} has two columns named "{repeated[0]}": rename or number them.')
     for place, cells in chain(top[start + 1 :], filled):
-        if _names(cells) == header:
+        if _names(cells) == typed:
             continue
         if len(header) == 1 and separator:
             # With one column, a comma is part of the text.

@@ -103,10 +103,10 @@ def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str)
     sure = sum((outcome.confidence or 0) >= _SURE for outcome in outcomes)
     found = [f"{scale} is {_SURE} or more on {sure:,} of {len(entries):,} questions."]
     counts = {
-        "were abstained on": sum(o.abstained for o in outcomes),
-        "could not be scored": len(entries) - len(outcomes),
+        "Abstained on": sum(o.abstained for o in outcomes),
+        "Could not score": len(entries) - len(outcomes),
     }
-    found += [f"{count:,} {what}." for what, count in counts.items() if count]
+    found += [f"{what} {count:,}." for what, count in counts.items() if count]
     return found + ["Agreement ranks answers, but is not their chance of being right: fit a calibration for that."] * (
         scale == "Agreement"
     )
