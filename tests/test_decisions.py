@@ -110,14 +110,14 @@ def test_a_guarantee_covers_early_stopping_only_if_certified_with_it(aggregator)
     rows, unseen = planted_rows(400), planted_rows(200, seed=1)
     options = {
         "model": Replay(unseen),
-        "calibration": howsure.fit(rows, max_error=0.15, early_stop=True, aggregator=aggregator),
+        "calibration": howsure.fit(rows, max_error=0.15, early_stop=True, aggregator=aggregator, model="replay"),
     }
     results = howsure.ask_many([row["question"] for row in unseen], **options)
     right = [r.answer in row["answers"] for row, r in zip(unseen, results, strict=True) if r.max_error]
     assert len(right) > 100
     assert np.mean(right) >= 0.85
     assert options["model"].drawn < 200 * 12
-    options["calibration"] = howsure.fit(rows, max_error=0.15)
+    options["calibration"] = howsure.fit(rows, max_error=0.15, model="replay")
     assert not any(
         r.max_error for r in howsure.ask_many([row["question"] for row in unseen], early_stop=True, **options)
     )

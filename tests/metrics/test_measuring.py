@@ -126,6 +126,7 @@ def with_telling_logprobs(rows):
 
 
 @pytest.mark.parametrize("metrics", ["lnpe", "lnpe,discrete_entropy", "free"])
+@pytest.mark.slow
 def test_fit_makes_metrics_the_confidence(metrics, tmp_path):
     rows = with_telling_logprobs(planted_rows(300))
     howsure.fit(rows[:200], tmp_path / "c.json", metrics=metrics)
@@ -153,6 +154,7 @@ def test_a_calibration_on_a_metric_that_asks_the_model():
         howsure.fit(rows, metrics="spuq_comp")
 
 
+@pytest.mark.slow
 def test_evaluate_compares_metrics_in_their_own_directions(tmp_path):
     source = write_rows(tmp_path / "in.jsonl", with_telling_logprobs(planted_rows(100)))
     command(

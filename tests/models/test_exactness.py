@@ -99,6 +99,7 @@ def test_samples_do_not_depend_on_the_batch(pairs, architecture):
     prompts=st.lists(st.text("ab", min_size=1, max_size=40), min_size=1, max_size=4),
     budget=st.builds(Budget, st.integers(5, 80), st.integers(1, 12), st.integers(0, 60), st.integers(1, 400)),
 )
+@pytest.mark.slow
 def test_no_budget_changes_a_sample(pairs, prompts, budget):
     ours, stock = pairs("mistral")
     requests = [request(prompt, samples=3, max_tokens=10, temperatures=[0, 0.1, 1]) for prompt in prompts]
@@ -124,6 +125,7 @@ def assert_frequencies(counts, probabilities):
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1.0])
+@pytest.mark.slow
 def test_frequencies_match_enumerated_probabilities(pairs, temperature):
     ours, stock = pairs("llama")
     requests = [request("Hi", samples=1000, max_tokens=2, temperatures=[0.5, 1.0], seed=seed) for seed in range(8)]
@@ -145,6 +147,7 @@ def draw_tokens(logits, count, temperature=1.0, **limits):
     return Counter(branch.reply[0] for branch in branches)
 
 
+@pytest.mark.slow
 def test_draws_are_exact_across_the_blocks_of_a_large_vocabulary():
     logits = torch.from_numpy(np.random.default_rng(0).normal(0, 2, 3000))
     assert_frequencies(draw_tokens(logits, 20_000, 0.8), dict(enumerate((logits / 0.8).softmax(-1).tolist())))

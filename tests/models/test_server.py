@@ -193,6 +193,7 @@ def test_a_failing_prompt_shifts_no_answers(serve):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_passing_faults_are_retried(serve, fault):
     faults = first(fault)
     server = serve(lambda body: time.sleep(3) if (response := faults(body)) == "stall" else response)
@@ -338,6 +339,7 @@ def test_a_model_works_after_a_fork(serve):
     assert child.exitcode == 0
 
 
+@pytest.mark.slow
 def test_a_fallback_on_the_command_line_keeps_the_service_and_its_cap(serve, monkeypatch):
     server = serve(lambda body: time.sleep(0.01) or (body["model"] == "small" and completion(body, ["I don't know."])))
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)

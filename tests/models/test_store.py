@@ -106,6 +106,7 @@ def test_a_budget_stops_the_spending_and_a_dry_run_counts_what_is_left(job):
     assert (job.run().failed, drawn(job.server)) == (0, left)
 
 
+@pytest.mark.slow
 def test_a_killed_run_repeats_only_what_was_in_flight(job):
     def kill_midway(body):
         if len(job.server.bodies) >= 80:
@@ -122,6 +123,7 @@ def test_a_killed_run_repeats_only_what_was_in_flight(job):
     assert [row["question"] for row in read_rows(job.output)] == [row["question"] for row in QUESTIONS]
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing_that_was_stored(job):
     job.run(samples=4)
     before, size = job.output.read_bytes(), 150_000
@@ -134,6 +136,7 @@ def test_a_full_disk_loses_nothing_that_was_stored(job):
     assert job.run().reused > 160
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_output_is_refused(job):
     started, release = threading.Event(), threading.Event()
     job.server.respond = lambda body: started.set() or (release.wait(30) and None)

@@ -214,6 +214,7 @@ def test_a_client_that_leaves_stops_the_sampler(client_of, tiny_model, monkeypat
     assert 0 < settled == len(steps) < 60
 
 
+@pytest.mark.slow
 def test_keys_and_hosts(client_of):
     locked = client_of(planted(), key="secret")
     assert ask(locked).choices
@@ -230,6 +231,7 @@ def test_keys_and_hosts(client_of):
     assert_one_line_error(command("serve", "--host", "0.0.0.0"), "--key-env")
 
 
+@pytest.mark.slow
 def test_the_command(serve):
     line = [
         sys.executable,

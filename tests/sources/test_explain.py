@@ -178,6 +178,7 @@ def test_prompts_can_be_replaced(tmp_path):
         explain(simulated_model("wording"), prompts=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_file_on_a_server_resumes(serve, tmp_path):
     model = simulated_model("wording")
     server = serve(lambda body: completion(body, [model(body["messages"], body["seed"])]))

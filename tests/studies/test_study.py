@@ -27,6 +27,7 @@ def test_the_planted_truths_are_found(planted_study):
     assert "spas" not in load_profiles(planted_study[0]).datasets
 
 
+@pytest.mark.slow
 def test_it_resumes_and_analyses_without_a_model(planted_study, tmp_path):
     folder, config, server = planted_study
     copy, before = shutil.copytree(folder, tmp_path / "copy"), (folder / "summary.json").read_text()
@@ -66,6 +67,7 @@ def test_the_papers_protocol_passes_a_dry_run():
     assert "3,750 questions and 840,000 samples" in printed
 
 
+@pytest.mark.slow
 def test_select_gives_advice_that_run_takes(planted_study, tmp_path):
     folder, _, server = planted_study
     source, served = write_rows(tmp_path / "in.jsonl", rows_from(500, 8)), ("--base-url", server.url)
