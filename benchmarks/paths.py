@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import statistics
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,6 +16,9 @@ from common import HOWSURE, from_peer, header, line, measure_process, parser, re
 
 MODEL = "ibm-granite/granite-4.0-350m"
 SAMPLING = {"max_tokens": 24, "seed": 0}
+GREETING = {"question": "Hello?"}
+GREETED = GREETING | {"samples": ["Hi there", "Hello there", "Good morning"]}
+SINGLE_CALLS = 21
 # Options, and the peer that does the same work.
 SCORING = {
     "score": ({}, None),
@@ -78,12 +82,12 @@ def recorded_rows(data, count, length, samples):
     return rows
 
 
-def in_python(name, source, options, warm_up=None):
+def in_python(name, calls, options):
+    """The median over the calls. Where there are several, the first only warms up."""
     import howsure
 
-    if warm_up is not None:
-        getattr(howsure, name)(warm_up, **options)
-    return timed(getattr(howsure, name), source, **options), peak_megabytes()
+    seconds = [timed(getattr(howsure, name), given, **options) for given in calls]
+    return statistics.median(seconds[1:] or seconds), peak_megabytes()
 
 
 def in_mellea(rows, options):
@@ -98,7 +102,7 @@ def in_mellea(rows, options):
 
 def on_server(options, send, rows):
     with served(*flags(options)) as (client, process), ThreadPoolExecutor(16) as pool:
-        send(client, {"question": "Hello?", "samples": ["Hi", "Hello"]})
+        send(client, GREETED)
         return timed(lambda: list(pool.map(partial(send, client), rows))), peak_megabytes(process)
 
 
@@ -130,12 +134,16 @@ def start_up(args, _):
 
 
 def scoring(args, folder):
-    for feature, (options, peer) in SCORING.items():
+    for feature in args.features:
+        options, peer = SCORING[feature]
         for size in SIZES.get(feature, USUAL):
             rows, given = recorded_rows(args.data, *size), "{:,} × {} × {}".format(*size)
+            # One row is too quick to time once, and a repeat of it could come from a cache.
+            singles = [[row] for row in recorded_rows(args.data, SINGLE_CALLS * 10, *size[1:])[::10]]
+            calls = [[GREETED], *(singles if len(rows) == 1 else [rows])]
             python = peer and getattr(args, peer)
-            theirs = python and from_peer(python, f"{peer}_paths.py", rows, feature)
-            show(feature, given, "Python", apart(in_python, "score_many", rows, options, [["Warm", "up"]]), theirs)
+            theirs = python and from_peer(python, f"{peer}_paths.py", calls, feature)
+            show(feature, given, "Python", apart(in_python, "score_many", calls, options), theirs)
             if feature == "score" and size in USUAL[:3]:
                 write(folder / "in.jsonl", rows)
                 show(
@@ -159,17 +167,21 @@ def labels(args, folder):
         measure_process([*HOWSURE, "score", folder / "in.jsonl", "-o", scored])
         for feature, output in (("fit", "c.json"), ("evaluate", None), ("report", "page.html")):
             options = {"output": folder / output} if output else {}
-            show(feature, f"{count:,} rows", "Python", apart(in_python, feature, scored, options))
+            show(feature, f"{count:,} rows", "Python", apart(in_python, feature, [scored], options))
             show(feature, f"{count:,} rows", "command", measure_process([*HOWSURE, feature, scored, *flags(options)]))
 
 
 def sampling(args, folder):
     questions = [{"question": row["question"]} for row in read(args.data / "questions/truthfulqa.jsonl")[::7]]
-    python = partial(apart, in_python)
+
+    def python(name, rows, options):
+        return apart(in_python, name, [[GREETING], rows], options)
+
     for count in (1, 10, 100):
         rows, given = questions[:count], f"{count} × 24 tokens × 12"
-        theirs = args.polygraph and count == 1 and from_peer(args.polygraph, "polygraph_paths.py", rows, "ask", MODEL)
-        show("ask", given, "Python", python("ask_many", rows, SAMPLING, ["Hello?"]), theirs)
+        peer = args.polygraph if count < 100 else None
+        theirs = peer and from_peer(peer, "polygraph_paths.py", [[GREETING], rows], "ask", MODEL)
+        show("ask", given, "Python", python("ask_many", rows, SAMPLING), theirs)
         write(folder / "in.jsonl", rows)
         show(
             "ask",
@@ -189,11 +201,11 @@ def sampling(args, folder):
         "× 32, paper's metrics": {"metrics": "paper"},
     }
     for given, change in changes.items():
-        show("ask", f"3 {given}", "Python", python("ask_many", questions[:3], SAMPLING | change, ["Hello?"]))
+        show("ask", f"3 {given}", "Python", python("ask_many", questions[:3], SAMPLING | change))
     for count in (1, 10):
         options = SAMPLING | {"budget": 44}
         write(folder / "in.jsonl", questions[:count])
-        show("explain", f"{count} × 44 calls", "Python", python("explain_many", questions[:count], options, ["Why?"]))
+        show("explain", f"{count} × 44 calls", "Python", python("explain_many", questions[:count], options))
         show(
             "explain",
             f"{count} × 44 calls",
@@ -217,6 +229,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--polygraph", help="a Python that has lm-polygraph")
     arguments.add_argument("--uqlm", help="a Python that has uqlm")
+    arguments.add_argument("--features", nargs="+", default=SCORING, choices=SCORING, help="of the scoring part")
     arguments.add_argument("--parts", nargs="+", default=[*PARTS, "peers"], choices=[*PARTS, "peers"])
     args = arguments.parse_args()
     header("Feature", "Input", "Interface", "Seconds", "Peak MB", "Peer, s", "Peer, MB", "Times faster")
