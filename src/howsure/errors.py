@@ -49,6 +49,8 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
 
 def named(kind: str, name: str, known: Mapping[str, T]) -> T:
     """Look up a name as users type it, in any case and with or without hyphens."""
+    if name in known:
+        return known[name]
     for candidate, value in known.items():
         if re.sub("[-_]", "", candidate).lower() == re.sub("[-_]", "", name).lower():
             return value
