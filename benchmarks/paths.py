@@ -54,6 +54,11 @@ def apart(work, *args):
         return pool.submit(work, *args).result()
 
 
+def as_command(*arguments):
+    # A child's peak memory starts at its parent's, so a small process starts it.
+    return apart(measure_process, [*HOWSURE, *arguments])
+
+
 def flags(options):
     return [str(part) for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
 
@@ -130,7 +135,7 @@ def start_up(args, _):
             theirs,
         )
     show("import", "", "Mellea", measure_process([sys.executable, "-c", "import howsure.mellea"]))
-    show("--help", "", "command", measure_process([*HOWSURE, "--help"]))
+    show("--help", "", "command", as_command("--help"))
 
 
 def scoring(args, folder):
@@ -146,12 +151,7 @@ def scoring(args, folder):
             show(feature, given, "Python", apart(in_python, "score_many", calls, options), theirs)
             if feature == "score" and size in USUAL[:3]:
                 write(folder / "in.jsonl", rows)
-                show(
-                    feature,
-                    given,
-                    "command",
-                    measure_process([*HOWSURE, "score", folder / "in.jsonl", "-o", folder / "out.jsonl"]),
-                )
+                show(feature, given, "command", as_command("score", folder / "in.jsonl", "-o", folder / "out.jsonl"))
                 show(
                     feature,
                     given,
@@ -164,11 +164,11 @@ def labels(args, folder):
     scored = folder / "scored.jsonl"
     for count in (1000, 10_000):
         write(folder / "in.jsonl", recorded_rows(args.data, count, "short", 12))
-        measure_process([*HOWSURE, "score", folder / "in.jsonl", "-o", scored])
+        as_command("score", folder / "in.jsonl", "-o", scored)
         for feature, output in (("fit", "c.json"), ("evaluate", None), ("report", "page.html")):
             options = {"output": folder / output} if output else {}
             show(feature, f"{count:,} rows", "Python", apart(in_python, feature, [scored], options))
-            show(feature, f"{count:,} rows", "command", measure_process([*HOWSURE, feature, scored, *flags(options)]))
+            show(feature, f"{count:,} rows", "command", as_command(feature, scored, *flags(options)))
 
 
 def sampling(args, folder):
@@ -187,7 +187,7 @@ def sampling(args, folder):
             "ask",
             given,
             "command",
-            measure_process([*HOWSURE, "run", folder / "in.jsonl", "-o", folder / f"{count}.jsonl", *flags(SAMPLING)]),
+            as_command("run", folder / "in.jsonl", "-o", folder / f"{count}.jsonl", *flags(SAMPLING)),
         )
         show("ask", given, "server", on_server(SAMPLING, send_chat, rows))
         if count < 100:
@@ -210,16 +210,9 @@ def sampling(args, folder):
             "explain",
             f"{count} × 44 calls",
             "command",
-            measure_process(
-                [*HOWSURE, "explain", "--file", folder / "in.jsonl", "-o", folder / f"e{count}.jsonl", *flags(options)]
-            ),
+            as_command("explain", "--file", folder / "in.jsonl", "-o", folder / f"e{count}.jsonl", *flags(options)),
         )
-    show(
-        "select",
-        "10 questions",
-        "command",
-        measure_process([*HOWSURE, "select", folder / "in.jsonl", *flags(SAMPLING)]),
-    )
+    show("select", "10 questions", "command", as_command("select", folder / "in.jsonl", *flags(SAMPLING)))
 
 
 PARTS = {part.__name__: part for part in (start_up, scoring, labels, sampling)}
