@@ -12,6 +12,7 @@ from common import QUALITY_SUITE, header, line, parser
 from labelled import examples, fit
 from threadpoolctl import threadpool_limits
 
+from howsure.calibration.certifying import chosen_answers
 from howsure.evaluation.metrics import Ranking
 
 LABELS = 500
@@ -32,9 +33,9 @@ def one_file(data, trials, name):
         broken, shares = 0, []
         for _ in range(trials):
             fitted = fit([population[at] for at in random.integers(len(population), size=LABELS)], max_error=rate)
-            confidences = fitted.confidences(agreement[:, None], agreement).round(12)
+            confidences, wrong = chosen_answers(fitted, answering)
             answered = confidences >= (fitted.certificate.threshold or np.inf)
-            broken += answered.any() and 1 - right[answered].mean() > rate
+            broken += answered.any() and wrong[answered].mean() > rate
             shares.append(answered.sum() / len(population))
         figures += [
             broken / trials,
