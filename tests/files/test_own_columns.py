@@ -41,6 +41,18 @@ def test_a_named_column_makes_way_for_ours_and_keeps_its_role(tmp_path, name):
     assert again["confidence"] == howsure.score(row["samples"], question="Which?", choices=row[name]).confidence
 
 
+def test_fields_that_differ_only_in_case_are_both_kept(tmp_path):
+    howsure.score_file([{"samples": ["a", "b"], "Confidence": "high", "confidence": 3}], tmp_path / "scored.jsonl")
+    [row] = read_rows(tmp_path / "scored.jsonl")
+    assert (row["input_confidence"], row["input_input_confidence"]) == ("high", 3)
+
+
+def test_a_named_column_that_run_moves_keeps_its_role(tmp_path):
+    rows = [{"question": "What is the capital of Peru?", "Reasoning": gold} for gold in ("Lima", "Cusco")]
+    howsure.run(rows, tmp_path / "run.jsonl", model=lambda prompt: "Lima", columns={"answers": "Reasoning"})
+    assert howsure.evaluate(tmp_path / "run.jsonl").ats == 0.5
+
+
 def test_a_sheet_keeps_its_labels_without_the_number_of_the_chosen_sample(own, tmp_path):
     howsure.score_file(own[0], tmp_path / "scored.jsonl", columns=own[1])
     howsure.export_sheet(tmp_path / "scored.jsonl", tmp_path / "sheet.jsonl")

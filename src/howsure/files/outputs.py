@@ -16,7 +16,6 @@ def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]
     added = result.to_dict(with_samples=new_samples)
     if result.error:
         added["error"] = row.explained(result.error)
-    added["settings"] |= _named_columns(row, _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE))
     # Spans may have been paid for, and still hold while the same sample is chosen.
     if row.is_ours and not new_samples and row.fields.get("spans") and row.fields.get("best") == result.best:
         added.setdefault("spans", row.fields["spans"])
@@ -27,29 +26,28 @@ def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]
         for column in filter(None, map(row.columns.get, ("samples", *PER_SAMPLE))):
             moved.update(map(plain_name, [column] if isinstance(column, str) else column))
     fields = dict(row.fields) | _pinned_label(row, result)
-    return _kept(row, {name: value for name, value in fields.items() if name not in replaced}, moved) | added
+    kept = {name: value for name, value in fields.items() if name not in replaced}
+    return _joined(row, kept, added, moved, _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE))
 
 
 def explained_row(row: Row, added: dict[str, Any]) -> dict[str, Any]:
-    error, settings = added["error"] and row.explained(added["error"]), added["settings"] | _named_columns(row, _ASKING)
-    return _kept(row, row.fields, added) | added | {"error": error, "settings": settings}
+    error = added["error"] and row.explained(added["error"])
+    return _joined(row, row.fields, added | {"error": error}, added, _ASKING)
 
 
-def _named_columns(row: Row, roles: Container[str]) -> dict[str, Any]:
-    """So that the next command reads the output as this one read its input."""
-    named = {role: name for role, name in row.named if role in roles}
-    return {"columns": named} if named else {}
-
-
-def _kept(row: Row, fields: Mapping[str, Any], moved: Container[str]) -> dict[str, Any]:
-    return {_moved_name(row, name) if plain_name(name) in moved else name: value for name, value in fields.items()}
-
-
-def _moved_name(row: Row, name: str) -> str:
-    name = plain_name(name)
-    while (name := f"input_{name}") in row.fields:
-        pass
-    return name
+def _joined(
+    row: Row, kept: Mapping[str, Any], added: dict[str, Any], moved: Container[str], roles: Container[str]
+) -> dict[str, Any]:
+    """The named columns of `roles` are recorded, so that the next command reads the output as this one its input."""
+    renamed: dict[object, str] = {}
+    for name in kept:
+        if (free := plain_name(name)) in moved:
+            while (free := f"input_{free}") in row.fields or free in renamed.values():
+                pass
+            renamed[name] = free
+    if named := {role: renamed.get(row.columns.get(role), name) for role, name in row.named if role in roles}:
+        added = added | {"settings": added["settings"] | {"columns": named}}
+    return {renamed.get(name, name): value for name, value in kept.items()} | added
 
 
 def _pinned_label(row: Row, result: Result) -> dict[str, Any]:
