@@ -139,12 +139,11 @@ def start_up(args, _):
 
 
 def scoring(args, folder):
-    for feature in args.features:
-        options, peer = SCORING[feature]
+    # One row is too quick to time once, and a repeat of it could come from a cache.
+    singles = [[row] for row in recorded_rows(args.data, SINGLE_CALLS * 10, *USUAL[0][1:])[::10]]
+    for feature, (options, peer) in SCORING.items():
         for size in SIZES.get(feature, USUAL):
             rows, given = recorded_rows(args.data, *size), "{:,} × {} × {}".format(*size)
-            # One row is too quick to time once, and a repeat of it could come from a cache.
-            singles = [[row] for row in recorded_rows(args.data, SINGLE_CALLS * 10, *size[1:])[::10]]
             calls = [[GREETED], *(singles if len(rows) == 1 else [rows])]
             python = peer and getattr(args, peer)
             theirs = python and from_peer(python, f"{peer}_paths.py", calls, feature)
@@ -222,7 +221,6 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--polygraph", help="a Python that has lm-polygraph")
     arguments.add_argument("--uqlm", help="a Python that has uqlm")
-    arguments.add_argument("--features", nargs="+", default=SCORING, choices=SCORING, help="of the scoring part")
     arguments.add_argument("--parts", nargs="+", default=[*PARTS, "peers"], choices=[*PARTS, "peers"])
     args = arguments.parse_args()
     header("Feature", "Input", "Interface", "Seconds", "Peak MB", "Peer, s", "Peer, MB", "Times faster")

@@ -38,7 +38,7 @@ def pick_dtype(device: torch.device, name: str | None = None) -> torch.dtype:
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Load the model `name` inside this block. Downloads show their progress; reading from disk does not."""
-    # On x86, torch keeps a kernel for each batch size that it has met: gigabytes, over a long run.
+    # On x86, torch keeps a kernel for each batch size that it has met: hundreds of megabytes, over a long run.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "64")
     previous_hook = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
