@@ -7,7 +7,10 @@ import regex
 
 from howsure.answers.asked import Asked
 from howsure.answers.extraction import FinalAnswer, final_answer
+from howsure.answers.kinds.base import Answer
+from howsure.answers.kinds.structured import STRUCTURED_KINDS
 from howsure.answers.refusals import answering_part
+from howsure.answers.said import Said
 from howsure.answers.statements import is_working
 from howsure.answers.structures import is_code, is_json, json_fields
 from howsure.answers.terms import terms
@@ -64,6 +67,11 @@ class Reply:
         if self.asked.choices or (is_working(self.body) and not is_code(self.body)):
             return False
         return any(term.text not in self.asked.terms for term in terms(self.body))
+
+    @cached
+    def answer(self) -> Answer | None:
+        said = Said(self.text, self.body, self.asked, cut_off=self.cut_off)
+        return next(filter(None, (kind.read(said) for kind in STRUCTURED_KINDS)), None)
 
     @cached
     def final(self) -> FinalAnswer | None:

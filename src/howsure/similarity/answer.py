@@ -4,6 +4,9 @@ from collections.abc import Hashable, Sequence
 from itertools import pairwise as adjacent
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from howsure.answers.replies import Reply
 from howsure.answers.structures import code_tokens, is_code, is_sql, json_leaves, sql_essence, unfenced
 from howsure.answers.terms import NEGATED, Term, terms
@@ -40,6 +43,12 @@ class _Gist(NamedTuple):
     units: frozenset[str] = frozenset()
 
 
+class Compared(NamedTuple):
+    scores: Floats
+    in_doubt: NDArray[np.bool_]
+    """For each pair, whether the rules only guessed from wording."""
+
+
 class AnswerSimilarity(Similarity):
     """Agreement of final answers where replies have them, else of the words that they add to the question."""
 
@@ -47,11 +56,22 @@ class AnswerSimilarity(Similarity):
     same_answer_at = 0.55
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return self.compare(replies).scores
+
+    def compare(self, replies: Sequence[Reply]) -> Compared:
         if len(replies) == 1:
-            return pairwise(replies, lambda a, b: 1)
-        answers = pairwise([_gist(reply) for reply in replies], _agreement)
+            return Compared(np.ones((1, 1)), np.zeros((1, 1), bool))
+        gists = [_gist(reply) for reply in replies]
+        answers = pairwise(gists, _agreement)
+        is_prose = np.array([not (reply.answer or (reply.final and reply.final.is_value)) for reply in replies])
+        in_doubt = np.logical_or.outer(is_prose, is_prose) & ~np.eye(len(replies), dtype=bool)
+        for i, j in np.ndindex(answers.shape):
+            a, b = replies[i].answer, replies[j].answer
+            if i != j and a and b and a.kind is b.kind:
+                answers[i, j], settled = a.kind.agreement(a, b)
+                in_doubt[i, j] = not settled
         wording = rouge_l([tokens(reply.body) or [reply.body] for reply in replies])
-        return answers + _WORDING_SHARE * (wording - answers)
+        return Compared(answers + _WORDING_SHARE * (wording - answers), in_doubt)
 
 
 def _gist(reply: Reply) -> _Gist:
