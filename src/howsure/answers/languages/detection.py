@@ -1,0 +1,77 @@
+"""Which language a text is in: by its script, then by its commonest words."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+import regex
+
+from howsure.answers.languages.language import Language, fold
+
+_SAMPLE = 240
+_WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
+_TELLING_LISTS = ("function_words", "negations", "yes", "no", "asks_open", "breaks", "and", "or", "apologies")
+# In words of evidence: a name such as "La La Land" must not change the language.
+_HEAD_START = 1.5
+_FEW_WORDS = 3
+# A few letters of another script outweigh the Latin names and code among them.
+_LATIN_WEIGHT = 0.3
+
+
+@cache
+def english() -> Language:
+    return Language("en")
+
+
+@cache
+def all_languages() -> tuple[Language, ...]:
+    codes = sorted(file.name[:-5] for file in files(__package__).iterdir() if file.name.endswith(".toml"))
+    return (english(), *(Language(code, english()) for code in codes if code != "en"))
+
+
+def language_of(text: str, expected: Language | None = None) -> Language:
+    """`expected` is the question's. A language that has no file is read as English, or as a relative."""
+    if expected is english() and text.isascii():
+        return expected
+    sample = text[:_SAMPLE]
+    written = _WORD.findall(sample)
+    words = {fold(word) for at, word in enumerate(written) if not (at and word.istitle())}
+    script = "Latin" if sample.isascii() else _main_script(sample)
+    candidates = _written_in(script)
+    if expected and expected not in candidates and script == "Latin":
+        candidates = (expected, *candidates)
+    favourite = expected or english()
+    head_start = _HEAD_START if expected or len(written) <= _FEW_WORDS else 0
+    letters = set() if sample.isascii() else set(fold(sample))
+
+    def evidence(language: Language) -> float:
+        hits = len(words & _telling_words(language)) + len(letters & language.words["letters"])
+        return hits + (head_start if language is favourite else 0)
+
+    return max(candidates, key=evidence)
+
+
+@cache
+def _telling_words(language: Language) -> frozenset[str]:
+    return frozenset(word for name in _TELLING_LISTS for word in language.phrases(name))
+
+
+@cache
+def _written_in(script: str) -> tuple[Language, ...]:
+    """Those that write mainly in it come first."""
+    users = [language for language in all_languages() if script in language.scripts]
+    return tuple(sorted(users, key=lambda language: language.scripts.index(script)))
+
+
+@cache
+def _scripts() -> regex.Pattern[str]:
+    names = sorted({script for language in all_languages() for script in language.scripts})
+    return regex.compile("|".join(rf"(?P<{name}>\p{{{name}}}+)" for name in names))
+
+
+def _main_script(text: str) -> str:
+    sizes = {"Latin": 0.0}
+    for run in _scripts().finditer(text):
+        script = run.lastgroup or "Latin"
+        sizes[script] = sizes.get(script, 0) + len(run[0]) * (_LATIN_WEIGHT if script == "Latin" else 1)
+    return max(sizes, key=sizes.__getitem__)

@@ -1,0 +1,1 @@
+"""Numbers, quantities, dates, times and formulas: finding them in text, and comparing them."""
