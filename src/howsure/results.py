@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.comparison import Comparison
-from howsure.confidence.fields import field_agreement
+from howsure.confidence.fields import field_confidences
 from howsure.lazy import cached
 from howsure.notebook import card
 from howsure.records import FinishReason, Floats, Sample, Span, Usage
@@ -106,7 +106,7 @@ class Result:
         """With a schema: how far the other samples agree on each field of the best one."""
         if "schema" not in self.settings or self.comparison is None or self.best is None or self.error:
             return None
-        return field_agreement(self.comparison, self.comparison.places[self.best])
+        return field_confidences(self.comparison, self.comparison.places[self.best])
 
     @property
     def sample_errors(self) -> list[str]:

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 import howsure
-from howsure.similarity import SqlSimilarity
+from howsure.similarity import CodeSimilarity, SqlSimilarity
 from tests.support import vector
 
 
@@ -37,3 +37,14 @@ def test_sql_by_its_results():
         similarity = SqlSimilarity(lambda query: database.execute(query).fetchall())
         result = howsure.score(["SELECT 1 + 1", "SELECT 2", "SELECT 3", "SELEC", "SELEC"], similarity=similarity)
     assert result.confidences == [0.25, 0.25, 0, 0, 0]
+
+
+def test_code_by_its_behaviour():
+    def outputs(code):
+        names = {}
+        exec(code, names)
+        return [names["double"](n) for n in range(4)]
+
+    bodies = ["2 * n", "n + n", "n << 1", "n * n", "n / 0", "n / 0"]
+    samples = [f"Here:\n```python\ndef double(n):\n    return {body}\n```" for body in bodies]
+    assert howsure.score(samples, similarity=CodeSimilarity(outputs)).confidences == [0.4, 0.4, 0.4, 0, 0, 0]

@@ -3,6 +3,7 @@
 import re
 from string import ascii_uppercase
 
+from howsure.answers.syntax.field_rules import FieldRules
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences
 from howsure.answers.values import NUMBER, canonical_number, without_latex
@@ -36,6 +37,7 @@ class Asked:
     """A question, read once for all of its replies. The text may be empty, when only replies are known."""
 
     def __init__(self, text: str = "", choices: tuple[str, ...] = (), *, wants_json: bool = False) -> None:
+        self.field_rules = FieldRules()
         self.text = text
         self.choices = choices
         self.wants_json = wants_json

@@ -69,9 +69,12 @@ class Reply:
         return any(term.text not in self.asked.terms for term in terms(self.body))
 
     @cached
+    def said(self) -> Said:
+        return Said(self.text, self.body, self.asked, cut_off=self.cut_off)
+
+    @cached
     def answer(self) -> Answer | None:
-        said = Said(self.text, self.body, self.asked, cut_off=self.cut_off)
-        return next(filter(None, (kind.read(said) for kind in STRUCTURED_KINDS)), None)
+        return next(filter(None, (kind.read(self.said) for kind in STRUCTURED_KINDS)), None)
 
     @cached
     def final(self) -> FinalAnswer | None:

@@ -1,36 +1,28 @@
-"""A confidence for each field of a JSON answer."""
+"""A confidence for each field of a JSON answer, and for each argument of a tool call."""
 
-import numpy as np
-
-from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
-from howsure.answers.structures import JsonPath, json_fields
+from howsure.answers.syntax.documents import document_in
+from howsure.answers.syntax.field_rules import path_name
+from howsure.answers.syntax.json_tree import Node, field_agreement, paired_fields, tree_of
 from howsure.confidence.comparison import Comparison
-from howsure.similarity import AnswerSimilarity
-
-# Shorter texts are names, labels and ids, in which one word is the whole difference.
-_PROSE_WORDS = 4
 
 
-def field_agreement(comparison: Comparison, place: int) -> dict[str, float]:
-    """By path, as in "authors[0].name". A sample that lacks a field disagrees on it."""
-    documents = [json_fields(reply.text) or {} for reply in comparison.answers]
-    counts = np.array([comparison.places.count(other) - (other == place) for other in range(len(documents))])
-    others = len(comparison.samples) - 1
-    return {
-        _name(path): float(counts @ [path in other and _agreement(value, other[path]) for other in documents]) / others
-        for path, value in documents[place].items()
-    }
+def field_confidences(comparison: Comparison, place: int) -> dict[str, float] | None:
+    """How far the other samples agree on each field of one answer. None if that answer is not JSON."""
+    chosen = _tree(comparison.answers[place])
+    if chosen is None:
+        return None
+    agreeing = {leaf.path: 0.0 for leaf in chosen.leaves()}
+    for other, reply in enumerate(comparison.answers):
+        count = comparison.places.count(other) - 1 if other == place else comparison.places.count(other)
+        if tree := _tree(reply):
+            for ours, theirs in paired_fields(chosen, tree):
+                if ours:
+                    agreeing[ours.path] += count * field_agreement(ours, theirs).score
+    return {path_name(path): total / (comparison.size - 1) for path, total in agreeing.items()}
 
 
-def _agreement(a: object, b: object) -> float:
-    if not (isinstance(a, str) and isinstance(b, str)):
-        return a == b
-    if a.casefold().split() == b.casefold().split():
-        return 1
-    replies = [Reply(text, Asked()) for text in (a, b) if len(text.split()) >= _PROSE_WORDS]
-    return float(AnswerSimilarity().matrix(replies)[0, 1]) if len(replies) == 2 else 0
-
-
-def _name(path: JsonPath) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".") or "."
+def _tree(reply: Reply) -> Node | None:
+    """With every field, whether or not it counts towards the answer's own confidence."""
+    document = document_in(reply.said)
+    return None if document is None else tree_of(document.value, reply.asked.field_rules)

@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from howsure.answers.structures import unfenced
+from howsure.answers.syntax.fences import unfenced
 from howsure.errors import InputError
 from howsure.grading.base import Case, Grader
 from howsure.records import FilePath

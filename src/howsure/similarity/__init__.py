@@ -8,7 +8,7 @@ from howsure.similarity.answer import AnswerSimilarity
 from howsure.similarity.base import CheckedSimilarity, FunctionSimilarity, Similarity
 from howsure.similarity.lexical import ExactSimilarity, JaccardSimilarity, Rouge1Similarity, RougeLSimilarity
 from howsure.similarity.neural import EmbeddingSimilarity, NliSimilarity
-from howsure.similarity.structured import JsonSimilarity, SqlSimilarity
+from howsure.similarity.structured import CodeSimilarity, JsonSimilarity, SqlSimilarity
 
 SimilarityLike = str | Similarity | type[Similarity] | Callable[[str, str], float]
 
@@ -50,6 +50,7 @@ def _by_name(name: str) -> Similarity:
 __all__ = [
     "SIMILARITIES",
     "AnswerSimilarity",
+    "CodeSimilarity",
     "EmbeddingSimilarity",
     "ExactSimilarity",
     "JaccardSimilarity",

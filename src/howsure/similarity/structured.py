@@ -1,9 +1,11 @@
-"""Similarities of JSON and of SQL."""
+"""Similarities of JSON, SQL and code."""
 
 from collections.abc import Callable, Sequence
 
 from howsure.answers.replies import Reply
-from howsure.answers.structures import json_leaves, sql_tokens, unfenced
+from howsure.answers.syntax.fences import unfenced
+from howsure.answers.syntax.json_text import json_fields
+from howsure.answers.syntax.sql import sql_tokens
 from howsure.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 from howsure.similarity.lexical import jaccard
@@ -16,7 +18,7 @@ class JsonSimilarity(Similarity):
     same_answer_at = 1.0
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
-        return jaccard([json_leaves(reply.text) or frozenset() for reply in replies])
+        return jaccard([frozenset((json_fields(reply.text) or {}).items()) for reply in replies])
 
 
 class SqlSimilarity(Similarity):
@@ -37,14 +39,37 @@ class SqlSimilarity(Similarity):
     def matrix(self, replies: Sequence[Reply]) -> Floats:
         if self._execute is None:
             return jaccard([set(sql_tokens(reply.text)) for reply in replies])
-        results = [_result(self._execute, unfenced(reply.text)) for reply in replies]
-        matrix = pairwise(results, lambda a, b: float(a == b))
-        matrix[[isinstance(result, Exception) for result in results]] = 0
-        return matrix
+        return _by_results(self._execute, replies)
 
 
-def _result(execute: Callable[[str], object], query: str) -> object:
+class CodeSimilarity(Similarity):
+    """Compares programs by behaviour: two agree if `run` returns equal values for them.
+
+    `run` is given each distinct reply's code, without its fence, and might return the outputs for some inputs.
+    A program for which it raises agrees with nothing. howsure runs no code itself: `run` should use a sandbox.
+    """
+
+    name = "custom:code-results"
+    same_answer_at = 1.0
+
+    def __init__(self, run: Callable[[str], object]) -> None:
+        self._run = run
+
+    def matrix(self, replies: Sequence[Reply]) -> Floats:
+        return _by_results(self._run, replies)
+
+
+def _by_results(run: Callable[[str], object], replies: Sequence[Reply]) -> Floats:
+    sources = [unfenced(reply.text) for reply in replies]
+    by_source = {source: _result(run, source) for source in dict.fromkeys(sources)}
+    results = [by_source[source] for source in sources]
+    matrix = pairwise(results, lambda a, b: float(a == b))
+    matrix[[isinstance(result, Exception) for result in results]] = 0
+    return matrix
+
+
+def _result(run: Callable[[str], object], source: str) -> object:
     try:
-        return execute(query)
+        return run(source)
     except Exception as error:
         return error
