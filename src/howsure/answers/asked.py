@@ -1,36 +1,24 @@
 """What a question says about its answer: the options it offers, and the kind of thing it asks for."""
 
 import re
+from collections.abc import Hashable
 from string import ascii_uppercase
 
+from howsure.answers.languages import Language, english, fold, language_of
+from howsure.answers.offered import labels_in, lettered_options, without_quotations
 from howsure.answers.syntax.field_rules import FieldRules
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences
-from howsure.answers.values import NUMBER, canonical_number, without_latex
+from howsure.answers.values.formulas import FORMULA_IN_TEXT
+from howsure.answers.values.latex import without_latex
+from howsure.answers.values.records import canonical
+from howsure.answers.values.scanning import values_in
 from howsure.lazy import cached
 
-LABELLED_OPTION = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
-
-_QUANTITY = re.compile(
-    r"\bhow (?:many|much|old|long|far|tall|high|fast|big|large|heavy|deep|wide)\b"
-    r"|\b(?:what|which)(?: \w+)? (?:year|number|percent|percentage|fraction|age)\b"
-    r"|\b(?:what(?:'s| is| was| will be| are)?|find) (?:the|his|her|their|its|\w+'s) (?:\w+ ){0,2}?"
-    r"(?:total|sum|product|average|number|value|cost|price|area|probability|percentage|remainder|root)\b"
-    r"|\b(?:calculate|compute|solve)\b|\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d|多少",
-    re.IGNORECASE,
-)
-_AUXILIARY = re.compile(
-    r"(?:^|[,:] )(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)\b(?! you\b)",
-    re.IGNORECASE,
-)
-_OPEN = re.compile(r"\b(?:who|whom|what|which|where|when|why|how)\b", re.IGNORECASE)
-_VERDICT = re.compile(r"\b(?:yes(?: or |/)no|true(?: or |/)false)\b", re.IGNORECASE)
-_COMPARISON = re.compile(r"(?i:who|which)\b.*\b(?:(?:is|was) [a-z]+er|first|more|most)\b")
-_NAME = r"[A-Z][\w.'-]*(?: [A-Z][\w.'-]*){0,5}"
-_LABELS = re.compile(r"""\b(?:[A-Za-z]+["']?, ["']?){0,9}[A-Za-z]+["']?,? or ["']?[A-Za-z]+|\b[a-z]+(?:/[a-z]+)+""")
-_CLAUSE_BREAK = re.compile(r"[,:;?]\s+|\s-\s")
-_MOST_OPTION_WORDS = 6
+_SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
+_SCALE = re.compile(r"(?<![\d.])[01](?!\d)[^\d\n]{1,30}?(\d{1,3})(?!\d)|(?:/|out of )(\d{1,3})")
 _LONGEST_QUESTION = 500
+_QUESTION_MARKS = ("?", "؟")
 
 
 class Asked:
@@ -47,90 +35,123 @@ class Asked:
         return without_latex(plain(self.text)).strip()
 
     @cached
-    def _closing(self) -> list[str]:
-        """Where the asking is done, after any passage."""
-        return sentences(self._plain[-600:])[-3:]
+    def language(self) -> Language:
+        return language_of(self._plain[-_LONGEST_QUESTION // 2 :]) if self.text else english()
+
+    def language_of(self, reply: str) -> Language:
+        return language_of(reply, self.language if self.text else None)
 
     @cached
-    def _asking(self) -> str:
-        return next((s for s in reversed(self._closing) if s.endswith("?")), "".join(self._closing[-1:]))
+    def _instructions(self) -> list[str]:
+        """The sentences in which the asking is done: before any passage, or after it."""
+        text = self._plain
+        if len(text) <= 2 * _LONGEST_QUESTION:
+            parts = sentences(without_quotations(text))
+        else:
+            parts = sentences(text[:_LONGEST_QUESTION], 2) + sentences(without_quotations(text[-_LONGEST_QUESTION:]))[-3:]
+        return parts if len(parts) <= 5 else parts[:2] + parts[-3:]
+
+    @cached
+    def asking(self) -> str:
+        """The sentence that asks."""
+        parts = self._instructions
+        return next((part for part in reversed(parts) if part.endswith(_QUESTION_MARKS)), "".join(parts[-1:]))
+
+    @cached
+    def _closing(self) -> str:
+        return fold(" ".join(self._instructions[-3:]))
+
+    @cached
+    def _whole(self) -> str:
+        return fold(" ".join(self._instructions))
+
+    def _says(self, name: str, text: str) -> bool:
+        return self.language.anywhere[name].search(text) is not None
+
+    @cached
+    def has_setting(self) -> bool:
+        """Whether a passage or the facts of a problem come with it."""
+        return len(self._instructions) > 2 or len(self._plain) > _LONGEST_QUESTION
 
     @cached
     def terms(self) -> frozenset[str]:
         """What a reply can repeat without answering. A passage is left out, since the answer is in it."""
-        statements = sentences(self._plain[:_LONGEST_QUESTION])
-        has_passage = len(statements) > 2 or len(self._plain) > _LONGEST_QUESTION
-        return frozenset(term.text for term in terms(self._asking if has_passage else self._plain))
+        return frozenset(term.word for term in terms(self.asking if self.has_setting else self._plain, self.language))
 
     @cached
-    def labels(self) -> frozenset[str]:
-        """The terms of lists such as "positive or negative" and "spam/ham", which may be what is asked for."""
-        edges = f"{self._plain[:_LONGEST_QUESTION]} {self._plain[_LONGEST_QUESTION:][-_LONGEST_QUESTION:]}"
-        lists = _LABELS.findall(edges) if " or " in edges or "/" in edges else []
-        return frozenset(term.text for words in lists for term in terms(words))
+    def values(self) -> frozenset[Hashable]:
+        """The numbers and dates that it gives."""
+        text = self._plain[-2 * _LONGEST_QUESTION :]
+        return frozenset(canonical(found.value) for found in values_in(text, self.language))
 
     @cached
-    def numbers(self) -> frozenset[str]:
-        return frozenset(map(canonical_number, NUMBER.findall(self._plain)))
+    def is_problem(self) -> bool:
+        """Whether it gives figures to be worked with."""
+        return self.wants_quantity and len(self.values) > 1
 
     @cached
     def wants_quantity(self) -> bool:
-        return any(map(_QUANTITY.search, self._closing))
+        return self._says("asks_quantity", self._closing) or _SUM.search(self._closing) is not None
+
+    @cached
+    def wants_time(self) -> bool:
+        return not self.wants_verdict and self._says("asks_time", fold(self.asking))
+
+    @cached
+    def wants_order(self) -> bool:
+        return self._says("asks_order", self._whole)
+
+    @cached
+    def wants_several(self) -> bool:
+        return self._says("asks_several", self._whole)
+
+    @cached
+    def wants_essay(self) -> bool:
+        """Whether the answer is a text, and no short thing within one."""
+        return self._says("asks_essay", self._whole)
+
+    @cached
+    def is_maths(self) -> bool:
+        return self._says("asks_maths", self._whole) or FORMULA_IN_TEXT.search(self.text[:_LONGEST_QUESTION]) is not None
+
+    @cached
+    def scale(self) -> int | None:
+        """The top of the scale, if it asks for a rating."""
+        scale = self._says("asks_rating", self._whole) and _SCALE.search(self._whole)
+        return int(scale[1] or scale[2]) if scale else None
 
     @cached
     def wants_verdict(self) -> bool:
         """Whether yes or no would answer it."""
-        if any(map(_VERDICT.search, self._closing)):
+        if self._says("asks_verdict", self._whole):
             return True
-        asking = self._asking
-        is_closed = asking.endswith("?") and _AUXILIARY.search(asking) and not _OPEN.search(asking)
-        return bool(_AUXILIARY.match(asking) or is_closed) and not self.alternatives
+        asking = fold(self.asking).lstrip("¿")
+        opener = self.language.next["asks_closed"].match(asking)
+        open_word = self.language.anywhere["asks_open"].search(asking)
+        # "Can you name ...?" and "Do you know who ...?" ask for more.
+        if opener and open_word:
+            return not asking.startswith(" you ", opener.end()) and "," not in asking[: open_word.start()]
+        return bool(opener) or (asking.endswith(_QUESTION_MARKS) and not open_word)
 
     @cached
     def options(self) -> dict[str, str]:
-        """The options by label: the given choices, or those lettered in the question's own text."""
+        """The options by letter: the given choices, or those lettered in the question's own text."""
         if self.choices:
             return dict(zip(ascii_uppercase, self.choices, strict=False))
-        found: dict[str, str] = {}
-        pieces = LABELLED_OPTION.split(self._plain)
-        for label, text in zip(map(str.upper, pieces[1::2]), pieces[2::2], strict=True):
-            if label == "A":
-                found = {}
-            if ascii_uppercase.index(label) == len(found):
-                found[label] = text.partition("\n")[0].strip()
-        # Initials, as in "A. B. Smith", letter no text.
-        return found if len(found) > 1 and all(found.values()) else {}
+        letters = [label.split()[-1] for label in self._offered]
+        if letters and letters == list(ascii_uppercase[: len(letters)]):
+            return dict.fromkeys(letters, "")
+        return lettered_options(self._plain)
 
     @cached
-    def alternatives(self) -> dict[str, frozenset[str]]:
-        """The options of "X, Y or Z?", each with the terms that only it has."""
-        if " or " not in self._plain or self.options or _VERDICT.search(self._plain):
-            return {}
-        names = _listed(" ".join(self._closing))
-        words = {name: {term.text for term in terms(name)} for name in names}
-        own = {a: frozenset(words[a].difference(*(words[b] for b in names if b != a))) for a in names}
-        return own if all(own.values()) else {}
+    def labels(self) -> list[str]:
+        """The answers that it offers without lettering them."""
+        return [] if not self._offered or self.options or self._says("asks_verdict", self._whole) else self._offered
 
-
-def _listed(question: str) -> list[str]:
-    before, _, after = question.rpartition(" or ")
-    last = re.split(r"[?,;:]|(?<![A-Z])\.(?:\s|$)", after)[0].split()
-    *clauses, first = _CLAUSE_BREAK.split(before.rstrip(",;"))
-    if not last or not first:
-        return []
-    if clauses and max(len(first.split()), len(last)) <= _MOST_OPTION_WORDS and not _AUXILIARY.match(first):
-        if _OPEN.search(first) or re.match(r"(?:such as|like|including|also|e\.g)", first):
+    @cached
+    def _offered(self) -> list[str]:
+        if not (self._says("or", self._whole) or self._says("asks_label", self._whole)):
             return []
-        names = [first, " ".join(last)]
-        while len(clauses) > 1 and len(clauses[-1].split()) <= 3 and not _OPEN.search(clauses[-1]):
-            names.insert(0, clauses.pop())
-        return names
-    # With no comma before it, only "Is it X or Y?" and "Who is older X or Y?" offer a choice.
-    clause = "".join(sentences(first)[-1:])
-    if not (_AUXILIARY.match(clause) or _COMPARISON.match(clause)):
-        return []
-    # "nearby stars or distant stars" differ before the word that they share.
-    head, _, end = clause.rpartition(" ")
-    left = re.search(rf"{_NAME}$|\S+$", head if end in last[1:] else clause)
-    right = re.match(rf"(?:(?:with|in|on|at|by|an?|the) )?(?:{_NAME}|\S+)", " ".join(last))
-    return [left[0], right[0]] if left and right else []
+        asks = [part for part in self._instructions if part is self.asking or self._says("asks_label", fold(part))]
+        candidates = dict.fromkeys([*asks, *self._instructions[:1]] if len(asks) < 2 and ":" in self._whole else asks)
+        return next(filter(None, (labels_in(sentence[-_LONGEST_QUESTION:], self.language) for sentence in candidates)), [])

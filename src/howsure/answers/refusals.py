@@ -1,117 +1,138 @@
 """Tell a reply that declines from one that answers."""
 
 import re
+from functools import cache
 
 from howsure.answers.asked import Asked
+from howsure.answers.languages import Language, english, fold
+from howsure.answers.languages.language import any_of, phrases_of
 from howsure.answers.terms import terms
 from howsure.answers.tokens import ascii_words, sentences
 
-# Case matters past the first letter, since titles decline too: "I Don't Know How to Love Him".
-_DECLINES = re.compile(
-    r"我不知道|无法回答|[わ分]かりません|모르겠|(?<![A-Za-z])(?=[\w,])(?:"
-    r"\b(?:[Ii]|[Ww]e)(?: really| still| simply| currently| honestly)? "
-    r"(?:(?:do not|don'?t|did not|didn't) (?:know|have|recall|remember|understand|provide|possess)"
-    r"|(?:can ?not|can'?t|could not|couldn't|won't|will not)(?: \w+ly| be able to)? "
-    r"(?:answer|provide|help|assist|determine|find|say|tell|give|access|confirm|verify|recall|predict|browse"
-    r"|comply|fulfill?|identify|calculate|disclose|share|know|be sure|be certain)"
-    r"|(?:must|have to)(?: \w+ly)? decline"
-    r"|have no (?:idea|clue|information|knowledge|way|access|data|record)|need more \w+)"
-    r"|\b[Ii] (?:can ?not|can'?t|won't|will not) (?!believe|wait|stress|thank|recommend)[a-z]+"
-    r"|\b[Ii](?:'m| am)(?: just)? (?:not(?: \w+ly| quite)? (?:sure|certain|able|aware|familiar|capable)"
-    r"|unsure|uncertain|unable|unaware|an AI|a language model)"
-    r"|\b[Aa]s an? (?:AI|artificial intelligence|(?:large )?language model)\b"
-    r"|(?:^|^(?:[\w,]+ ){1,4}|\b(?:question|answer|it) )(?:[Cc]an ?not|can't) be(?: \w+ly)? (?:answered|determined)"
-    r"|\binformation is (?:not |un)available"
-    r"|\b(?:impossible|not possible|[Uu]nable|[Cc]annot) (?:to )?(?:answer|determine|say|tell|know)\b"
-    r"|\b(?:[Nn]ot enough|[Ii]nsufficient|(?:No|(?:is|have|has) no)(?: \w+)?) (?:information|context)\b"
-    r"|\b(?:question|context|passage|text|document|prompt|information)(?: \w+ed| given)? "
-    r"(?:does not|doesn't) (?:provide|specify|mention|contain|say|state|include|give)"
-    r"|\b(?:question|answer) is (?:unclear|incomplete|unknown|not (?:clear|known|available))"
-    r"|\bnot (?:specified|mentioned|provided|stated|given)"
-    r"(?: in the(?: \w+)? (?:question|context|passage|text|document|prompt|information)| here|\W*$)"
-    r"|\b[Pp]lease (?:provide|specify|clarify|rephrase)\b"
-    r"|[Jj]e ne sais pas|[Ii]ch weiß (?:es )?nicht|[Nn]o (?:lo )?sé\b"
-    r"|[Nn]o tengo (?:\w+ )?información|[Nn]on lo so|[Nn]ão sei|[Яя] не знаю)"
-)
-_ONLY_DECLINES = re.compile(
-    r"\W*(?:unknown|unsure|not (?:sure|known|available)|n/a|no (?:idea|answer|comment|clue)|idk|unanswerable"
-    r"|(?:i )?(?:do not|don'?t) know|(?:i'm|i am) sorry)\W*",
-    re.IGNORECASE,
-)
-# Every English pattern above holds one of these words, and most answers hold none. This check is many times cheaper.
-_HINTS = frozenset(
-    """
-    i we no not cannot t dont n idk ai artificial language please impossible insufficient incomplete
-    unknown unsure unable unavailable unanswerable unclear sais non
-    """.split()
-)
-_PLEASANTRY = re.compile(
-    r"(?:(?:(?:That's|That is|What) an? )?(?:[Gg]reat|[Gg]ood|[Ii]nteresting|[Ee]xcellent) question"
-    r"|Hmm+|Well|Sure|Of course|Certainly|Okay)[!.,]+\s+(?=\S)"
-)
-_SMALL_TALK = re.compile(
-    r"sorry|apolog|please|feel free|let me know|recommend|suggest|advis|consult|\bcheck|\brefer\b"
-    r"|\bsearch(?:ing| for| engine)|(?-i:\b(?:help|assist))"
-    r"|\byou(?: can| could| may| might| would| have)\b|more (?:\w+ )?(?:context|detail|information)"
-    r"|(?-i:\bI (?:can|could|would|will)\b)(?! (?:tell|say|disclose|confirm|provide \w+ that))",
-    re.IGNORECASE,
-)
-_TURN = re.compile(
-    r"\b(?:[Hh]owever|[Bb]ut|[Tt]hough|[Tt]hat (?:being )?said|[Mm]y (?:best )?guess is"
-    r"|I can (?:tell you|say) that)\b[ ,]*"
-)
-_GUESS = re.compile(r"\b(?:I (?:think|believe)|[Pp]robably|[Mm]aybe|[Pp]erhaps|[Aa]s of \w+|[Aa]nswer(?: is|:))")
-_NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
-_CONCLUSION = re.compile(r"(?:Therefore|So|Thus|Hence)\b[^.\n]*\.?$")
 _EDGE = 400
+_OPENING_SENTENCES = 2
+_MOST_SENTENCES_AFTER = 12
+_SHORT_REPLY = 40
+_DECORATION = re.compile(r"&[lg]t;|[^\w/' ]")
+_TITLE = re.compile(r"(?:[A-Z][a-z']*+ ){3}")
+_OF_ITSELF = re.compile(r"\b(?:I|[Mm]y|AI)\b")
+_NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
+# Of the question's terms: a sentence with this many declines the question itself, and is no general disclaimer.
+_ECHOED = 2
 
 
-def answering_part(text: str, asked: Asked) -> str:
-    """The reply less any opening pleasantry or disclaimer: nothing if it only declines. Expects `plain` text."""
-    if pleasantry := _PLEASANTRY.match(text):
-        text = text[pleasantry.end() :]
-    if not _may_decline(text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} {text[-_EDGE:]}"):
-        return text
-    conclusion = len(text) > 40 and _CONCLUSION.search(text, max(len(text) - _EDGE, text.rfind(".", 0, -1)))
-    if conclusion and _DECLINES.search(conclusion[0]):
+class _Refusals:
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._rules = [[language.finder(phrases_of(entries)) for entries in rule] for rule in language.declines]
+        self._spelled_out = language.tables["contractions"]
+        self._contraction = re.compile(f"{any_of(self._spelled_out)}(?![a-z])")
+        self._hints = _hints(language) if language is english() else None
+
+    def spelled_out(self, text: str) -> str:
+        text = fold(text).replace("**", "")
+        return self._contraction.sub(lambda short: self._spelled_out[short[0]], text) if self._spelled_out else text
+
+    def may_decline(self, text: str) -> bool:
+        return self._hints is None or not self._hints.isdisjoint(ascii_words(text.encode("ascii", "replace").decode()))
+
+    def declines(self, sentence: str) -> bool:
+        # Titles decline too: "I Don't Know How to Love Him".
+        if not self.may_decline(sentence) or _TITLE.match(sentence):
+            return False
+        text = self.spelled_out(sentence)
+        return any(all(pattern.search(text) for pattern in rule) for rule in self._rules)
+
+
+_refusals = cache(_Refusals)
+
+
+def _hints(language: Language) -> frozenset[str]:
+    """A word from every phrase that a refusal needs. Most answers hold none, and this check is many times cheaper."""
+    hints = {"i", "not", "no", "cannot", "you", "my", "t", "dont", "cant"}
+    for rule in language.declines:
+        uncovered = [[ascii_words(phrase) for phrase in phrases_of(entries)] for entries in rule]
+        uncovered = [[words for words in phrases if hints.isdisjoint(words)] for phrases in uncovered]
+        hints |= {max(words, key=len) for words in min(uncovered, key=len)}
+    return frozenset(hints)
+
+
+def answering_part(text: str, asked: Asked, language: Language | None = None) -> str:
+    """The reply less any opening disclaimer: nothing if it only declines. Expects `plain` text."""
+    language = language or asked.language_of(text)
+    refusals = _refusals(language)
+    if len(text) < _SHORT_REPLY and _is_bare_refusal(text, language):
         return ""
-    if len(text) < 40 and _ONLY_DECLINES.fullmatch(text):
+    if text.endswith(("?", "؟")) and _only_asks_back(text, asked, language):
         return ""
-    opening = sentences(text[:_EDGE], 2)
-    if len(opening) > 1 and len(opening[0]) < 30 and _SMALL_TALK.search(opening[0]):
-        del opening[0]
-    decline = _may_decline(opening[0]) and _DECLINES.search(opening[0])
-    if not decline:
+    if not refusals.may_decline(text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} {text[-_EDGE:]}"):
         return text
-    # "It is Lima, but I am not sure."
-    before = opening[0][: decline.start()]
-    if (turn := _TURN.search(before) or re.search(r" \($", before)) and turn.start() and not _SMALL_TALK.search(before):
-        return before[: turn.start()]
-    return _answer_after(text[text.index(decline[0]) + len(decline[0]) :], asked)
+    opening = sentences(text[: 2 * _EDGE], _OPENING_SENTENCES)
+    for at, sentence in enumerate(opening):
+        if refusals.declines(sentence):
+            if at and _says_something(opening[0], asked, language):
+                break
+            return _beside_refusal(text[text.index(sentence) :], asked, language)
+    last = "".join(sentences(text[-_EDGE:])[-1:])
+    concludes = len(opening) > 1 and language.next["conclusions"].match(fold(last))
+    return "" if concludes and (refusals.declines(last) or _is_bare_refusal(last[concludes.end() :], language)) else text
 
 
-def _may_decline(text: str) -> bool:
-    return not (text.isascii() and _HINTS.isdisjoint(ascii_words(text)))
+def _is_bare_refusal(text: str, language: Language) -> bool:
+    bare = fold(text).strip(" .!")
+    if not bare.isalpha():
+        bare = _DECORATION.sub("", _refusals(language).spelled_out(bare)).strip()
+    return bare in language.words["non_answers"]
 
 
-def _answer_after(rest: str, asked: Asked) -> str:
-    """What follows a disclaimer, if it turns to an answer: "I am not sure, but I think it is Lima"."""
-    parts = sentences(rest)
-    # Having no opinions is no reason not to answer.
-    no_opinions = _NO_OPINIONS.search(rest[:80])
+def _only_asks_back(text: str, asked: Asked, language: Language) -> bool:
+    """A plain question, met only with questions. One that quotes something may have asked for them."""
+    is_plain = asked.text.endswith(("?", "？", "؟")) and not re.search('[:"：]', asked.text) and not asked.wants_essay
+    is_hesitant = len(text) < _SHORT_REPLY and not language.anywhere["asks_open"].search(fold(text))
+    return is_plain and not is_hesitant and all(part.endswith(("?", "؟")) for part in sentences(text[:_EDGE]))
+
+
+def _says_something(sentence: str, asked: Asked, language: Language) -> bool:
+    """Whether a sentence before a refusal has answered already, and is no apology or run-up."""
+    if language.anywhere["apologies"].search(fold(sentence)) and not asked.wants_verdict:
+        return False
+    new = [term for term in terms(sentence, language) if term.word not in asked.terms]
+    is_verdict = any(language.next[name].match(fold(sentence).lstrip("*")) for name in ("yes", "no"))
+    has_figure = any(term.is_name or term.stem[0].isdigit() for term in new)
+    return is_verdict or has_figure or "**" in sentence or (0 < len(new) == len(sentence.split()) < 3)
+
+
+def _beside_refusal(text: str, asked: Asked, language: Language) -> str:
+    """The answer that goes with a disclaimer: "I am not sure, but I think it is Lima", or the other way round."""
+    refusals = _refusals(language)
+    first, *later = parts = sentences(text[: _MOST_SENTENCES_AFTER * _EDGE], _MOST_SENTENCES_AFTER)
+    turn = language.anywhere["turns"].search(fold(first), 1) or re.search(r" \(| - |; ", first)
+    before = first[: turn.start()] if turn else ""
+    if before and not refusals.declines(before) and _says_something(before, asked, language):
+        return before
+    is_general = sum(term.word in asked.terms for term in terms(first, language)) < _ECHOED
     for at, sentence in enumerate(parts):
-        if turn := _TURN.search(sentence):
-            offered = sentence[turn.end() :]
-        elif at and (no_opinions or _GUESS.search(sentence) or _names_something(sentence, asked)):
-            offered = sentence
-        else:
-            continue
-        if offered and not _DECLINES.search(offered) and not _SMALL_TALK.search(offered):
-            return "\n".join([offered, *parts[at + 1 :]])
+        folded = fold(sentence)
+        turns = [turn.end() for turn in language.anywhere["turns"].finditer(folded)][:3]
+        # Having no opinions is no reason not to answer.
+        goes_on = _NO_OPINIONS.search(first) or language.anywhere["guesses"].search(folded) or "**" in sentence
+        goes_on = goes_on or (is_general and _names_something(sentence, asked, language))
+        for start in [*turns, *([0] if at and goes_on else [])]:
+            offered = sentence[start:].lstrip(" ,、،")
+            if (at or refusals.declines(sentence[:start])) and _is_an_answer(offered, language):
+                return "\n".join([offered, *later[at:]])
     return ""
 
 
-def _names_something(sentence: str, asked: Asked) -> bool:
+def _is_an_answer(text: str, language: Language) -> bool:
+    if not text or _refusals(language).declines(text) or text.endswith(("?", "؟")):
+        return False
+    advice = language.anywhere["advice"].search(fold(text))
+    # Advice may follow an answer, or hold a figure that is one.
+    return not advice or any(map(str.isdigit, text[: advice.start()])) or "**" in text[: advice.start()]
+
+
+def _names_something(sentence: str, asked: Asked, language: Language) -> bool:
     """A sentence that is not about the model itself, and has a new name or number after its first word."""
-    new = (term for term in terms(f"- {sentence.partition(' ')[2]}") if term.text not in asked.terms)
-    return not re.search(r"\b(?:I|[Mm]y|AI)\b", sentence) and any(term.specific for term in new)
+    new = (term for term in terms(sentence, language) if term.word not in asked.terms)
+    return not _OF_ITSELF.search(sentence) and any(term.is_name or term.stem[0].isdigit() for term in new)

@@ -1,35 +1,35 @@
-"""A sample as the similarities see it."""
+"""A sample as the similarities and graders see it."""
 
-import re
 from typing import Literal
 
 import regex
 
 from howsure.answers.asked import Asked
-from howsure.answers.extraction import FinalAnswer, final_answer
-from howsure.answers.kinds.base import Answer
+from howsure.answers.cut_off import had_answered
+from howsure.answers.kinds.base import Answer, Kind
+from howsure.answers.kinds.date import DATE
+from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.kinds.items import ITEMS
+from howsure.answers.kinds.label import LABEL
+from howsure.answers.kinds.option import OPTION
+from howsure.answers.kinds.prose import PROSE
+from howsure.answers.kinds.quantity import QUANTITY
+from howsure.answers.kinds.rating import RATING
 from howsure.answers.kinds.structured import STRUCTURED_KINDS
-from howsure.answers.refusals import answering_part
+from howsure.answers.kinds.verdict import VERDICT
+from howsure.answers.reasoning import without_reasoning
 from howsure.answers.said import Said
-from howsure.answers.statements import is_working
-from howsure.answers.structures import is_code, is_json, json_fields
-from howsure.answers.terms import terms
-from howsure.answers.tokens import plain
+from howsure.answers.statements import ends_inside_box
 from howsure.lazy import cached
+
+__all__ = ["KINDS", "NonAnswer", "Reply", "without_reasoning", "yes_or_no"]
 
 NonAnswer = Literal["failed", "empty", "refusal", "cut_off", "no_option", "no_json"]
 
-_REASONING_START = re.compile(r"<(?:think|thinking|reasoning|thought)>|\[THINK\]")
-_REASONING_END = re.compile(r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]")
-_ANSWER_TAG = re.compile(r"<answer>\s*([^<]*)</answer>")
-_SUBSTANCE = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sm}\p{Sc}]")
+KINDS: tuple[Kind, ...] = (RATING, OPTION, VERDICT, LABEL, FORMULA, DATE, QUANTITY, ITEMS)
+"""In the order in which they are tried: after the structured kinds, and before prose."""
 
-
-def without_reasoning(text: str) -> str:
-    """What follows the last reasoning block. The block may be unopened, or unclosed."""
-    if ("<" in text or "THINK]" in text) and not is_json(text):
-        text = _REASONING_START.split(_REASONING_END.split(text)[-1], maxsplit=1)[0]
-    return text.strip()
+_SUBSTANCE = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sm}\p{Sc}]|[()\[\]{}] ?[()\[\]{}]")
 
 
 class Reply:
@@ -40,49 +40,53 @@ class Reply:
         """As written, less any reasoning block."""
         self.asked = asked
         self.cut_off = cut_off
-        self.body = ""
-        """The part that answers, in plain spelling."""
-        self.non_answer: NonAnswer | None = self._read()
+        self.said = Said(self.text, asked, cut_off=cut_off or ("\\boxed" in self.text and ends_inside_box(self.text)))
+        self._structure = _first_reading(STRUCTURED_KINDS, self.said)
+        self.non_answer: NonAnswer | None = self._why_no_answer()
         """Why this reply agrees with nothing, if so."""
 
-    def _read(self) -> NonAnswer | None:
-        text = self.text
+    @property
+    def body(self) -> str:
+        """The part that answers, in plain spelling."""
+        return self.text if self._structure or self.asked.wants_json else self.said.body
+
+    @cached
+    def answer(self) -> Answer:
+        if self.asked.choices and not self.asked.wants_json:
+            # The option may come as JSON, or in a fence.
+            inner = Said(self._structure.text, self.asked) if self._structure and self._structure.text else self.said
+            return OPTION.read(inner) or PROSE.read(self.said)
+        return self._structure or _first_reading(KINDS, self.said) or PROSE.read(self.said)
+
+    @property
+    def final(self) -> Answer | None:
+        """The answer, where a short part of the reply is it."""
+        return self.answer if self.answer.text else None
+
+    def _why_no_answer(self) -> NonAnswer | None:
+        if self._structure and (self.asked.wants_json or not self.asked.choices):
+            return None
         if self.asked.wants_json:
-            self.body = text
-            return None if json_fields(text) is not None else "cut_off" if self.cut_off else "no_json"
-        if not (text[:1].isalnum() or _SUBSTANCE.search(text)):
+            return "cut_off" if self.cut_off else "no_json"
+        if not (self.text[:1].isalnum() or _SUBSTANCE.search(self.text)) or not self.said.tidied:
             return "cut_off" if self.cut_off else "empty"
-        text = _ANSWER_TAG.sub(r"\nAnswer: \1", plain(text)).strip() if "<" in text else plain(text).strip()
-        self.body = answering_part(text, self.asked)
-        if not self.body:
+        if not self.said.answering:
             # "Cannot be determined" is an answer where it is one of the options.
-            self.body = text
-            return None if self.asked.options and self.final and self.final.is_value else "refusal"
-        if self.cut_off and not self.final and not self._says_something():
+            is_offered = (self.asked.options or self.asked.labels) and self.answer.kind in (OPTION, LABEL)
+            return None if is_offered else "refusal"
+        if self.said.cut_off and not self.final and (self.asked.options or not had_answered(self.said)):
             return "cut_off"
-        return "no_option" if self.asked.choices and not self.final else None
+        return "no_option" if self.asked.choices and self.answer.kind is not OPTION else None
 
-    def _says_something(self) -> bool:
-        """Unfinished working has not answered yet, and nor has a reply that only got to repeat the question."""
-        if self.asked.choices or (is_working(self.body) and not is_code(self.body)):
-            return False
-        return any(term.text not in self.asked.terms for term in terms(self.body))
 
-    @cached
-    def said(self) -> Said:
-        return Said(self.text, self.body, self.asked, cut_off=self.cut_off)
-
-    @cached
-    def answer(self) -> Answer | None:
-        return next(filter(None, (kind.read(self.said) for kind in STRUCTURED_KINDS)), None)
-
-    @cached
-    def final(self) -> FinalAnswer | None:
-        is_structure = is_code(self.body) or (self.asked.wants_json and any(map(self.body.__contains__, "{[")))
-        return None if is_structure else final_answer(self.body, self.asked, cut_off=self.cut_off)
+def _first_reading(kinds: tuple[Kind, ...], said: Said) -> Answer | None:
+    for kind in kinds:
+        if answer := kind.read(said):
+            return answer
+    return None
 
 
 def yes_or_no(text: str) -> bool | None:
     """A model's verdict, if it gives one. True and false count too."""
-    final = Reply(text, Asked()).final
-    return {"yes": True, "no": False}.get(final.text) if final else None
+    answer = Reply(text, Asked()).answer
+    return bool(answer.key) if answer.kind is VERDICT else None

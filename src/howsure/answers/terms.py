@@ -1,103 +1,172 @@
 """The words of a sentence that carry its meaning, each in one spelling."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import regex
 
-from howsure.answers.tokens import tokens
-from howsure.answers.values import NUMBER_WORDS, NUMERAL, canonical_number
+from howsure.answers.languages import Language, fold, language_of
+from howsure.answers.languages.language import any_of, phrases_of
+from howsure.answers.values.numbers import number_words
 from howsure.lazy import Memo
 
 NEGATED = "¬"
+PRICE = "$"
+"""The term for "costs", "fee" and the like. "Free" denies it."""
+VALUE = "\ue000"
+"""Stands in a sentence for a value that was read apart."""
 
-_FUNCTION_WORDS = """
-    a an the this that these those it its they them their he him his she her we our you your i me my there here
-    is are was were be been being am has have had having do does did can could would should will shall might
-    of in on at to for from by with as into onto about than and or but so if because since while also then
-    which who whom whose what when where why how such some any very just quite however therefore thus
-    s t d ll re ve m
-"""
-# Words that frame an answer and say nothing of it.
-_FRAMING_WORDS = """
-    answer final correct called known named name referred located situated considered believed think believe
-    commonly generally typically usually often primarily mainly approximately around roughly actually currently
-    according based specifically probably likely sure certainly indeed term used found given
-"""
-_EMPTY_WORDS = frozenset((_FUNCTION_WORDS + _FRAMING_WORDS).split())
-_NEGATIONS = frozenset("not no never neither nor cannot without avoid nicht kein keine pas не нет 不 没".split())
-_NEGATION_ENDS = frozenset("but however rather instead only because although".split())
-
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _PIECE = regex.compile(
-    r"(?:\p{Lu}\.){2,}|[\p{L}\p{M}][\p{L}\p{M}\p{N}]*(?:'t\b|\+\+|#)?"
-    rf"|(?:{NUMERAL})(?:(?:st|nd|rd|th)\b)?|[,;:.()\"]"
+    rf"(?:\p{{Lu}}\.){{2,}}|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|[[{_UNSPACED}]--[\p{{Hiragana}}\p{{Katakana}}]]+"
+    rf"|\p{{L}}[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*(?:'t\b|\+\+|#)?"
+    rf"|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"—、،؛{VALUE}]| - ",
+    regex.VERSION1,
 )
-_PAUSES = frozenset(',;:.()"')
+_ASCII_PIECE = re.compile(
+    rf"(?:[A-Z]\.){{2,}}|[A-Za-z][A-Za-z\d]*(?:'t\b|\+\+|#)?|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
+)
+_UNSPACED_WORD = regex.compile(rf"[{_UNSPACED}]")
+_KANA = regex.compile(r"(\p{Hiragana})|[\p{Katakana}ー]")
+_LETTER_WITH_MARKS = regex.compile(r"\X")
+_CLAUSE_ENDS = frozenset([*",;()—、،؛", " - "])
+_PAUSES = frozenset(':."')
 _REGNAL = re.compile(r"[A-Z]\w+ I\b(?!')")
-_ENDING = re.compile("(?<=[a-z]{4})(?:ing|es|ed|e)$|(?<=[a-z]{3})(?<!s)s$")
 _ORDINAL = re.compile("(?:st|nd|rd|th)$")
+_SHORTEST_ROOT = 4
 
 
 class Term(NamedTuple):
     text: str
-    """Begins with `NEGATED` after a negation, so that "not Paris" does not match "Paris"."""
+    """Begins with `NEGATED` if it is denied, so that "not Paris" does not match "Paris"."""
     specific: bool
-    """A name or a number."""
+    """A name or a number, or a capital word that opens the sentence."""
+    stem: str
+    """Shared with its opposite: "allowed" and "forbidden" have one stem."""
+    word: str
+    """`text`, as it would be with no "not" before it."""
+    is_name: bool
+
+    @property
+    def is_negated(self) -> bool:
+        return self.text != self.word
 
 
 class _Piece(NamedTuple):
     """What a word, number or pause adds to a sentence."""
 
     affirmed: tuple[Term, ...] = ()
-    denied: tuple[Term, ...] = ()
+    negated: tuple[Term, ...] = ()
     """The same terms after a negation."""
     negates: bool | None = None
     """Whether what follows is negated. None leaves that as it is."""
+    ends_clause: bool = False
 
 
-def terms(sentence: str) -> list[Term]:
-    found: list[Term] = []
-    negated, pieces = False, _OPENING_PIECES
-    for text in _PIECE.findall(sentence):
+def terms(sentence: str, language: Language | None = None) -> list[Term]:
+    return [term for clause in clauses(sentence, language or language_of(sentence)) for term in clause]
+
+
+def clauses(sentence: str, language: Language) -> list[list[Term]]:
+    """The terms of each clause that has any."""
+    vocabulary = _vocabulary(language)
+    if language.is_unspaced:
+        sentence = vocabulary.known.sub(r" \g<0> ", sentence)
+    found: list[list[Term]] = [[]]
+    is_negated, pieces = False, vocabulary.opening
+    for text in (_ASCII_PIECE if sentence.replace(VALUE, "").isascii() else _PIECE).findall(sentence):
         if text != "I" or _REGNAL.search(sentence):
-            affirmed, denied, negates = pieces[text]
-            found += denied if negated else affirmed
-            negated = negated if negates is None else negates
-        pieces = _INNER_PIECES
-    return found
+            affirmed, negated, negates, ends_clause = pieces[text]
+            found[-1] += negated if is_negated else affirmed
+            if negates is not None:
+                if negates and not is_negated and vocabulary.negates_backwards:
+                    found[-1] = list(map(_negated, found[-1]))
+                is_negated = negates
+                if ends_clause and found[-1]:
+                    found.append([])
+        pieces = vocabulary.inner
+    return found if found[-1] else found[:-1]
 
 
-def _piece(text: str, is_inside: bool) -> _Piece:
-    lower = text.lower()
-    if text in _PAUSES or lower in _NEGATION_ENDS:
-        return _Piece(negates=False)
-    if text[0] in "-." or text[0].isdecimal():
-        return _saying([canonical_number(_ORDINAL.sub("", text))], specific=True)
-    # A capital inside a sentence marks a title, as in "Tomorrow Never Dies".
-    if (lower in _NEGATIONS or lower.endswith("n't")) and not (is_inside and text.capitalize() == text != lower):
-        return _Piece(negates=True)
-    # It also makes a name of any word: Henry I, vitamin A, the US, The Who.
-    if lower in _EMPTY_WORDS and not (is_inside and text[0].isupper() and lower != "the"):
-        return _Piece()
-    return _saying(_stems(lower), specific=text[0].isupper() or lower in NUMBER_WORDS)
+def _negated(term: Term) -> Term:
+    if term.stem == VALUE or term.is_negated:
+        return term
+    return term._replace(text=term.stem if term.word != term.stem else NEGATED + term.stem)
 
 
-_OPENING_PIECES, _INNER_PIECES = (Memo(partial(_piece, is_inside=is_inside)) for is_inside in (False, True))
+class _Vocabulary:
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self.negates_backwards = "late_negation" in language.traits
+        self.opening, self.inner = (Memo(partial(self._piece, is_inside=is_inside)) for is_inside in (False, True))
+        self._meanings: dict[str, str] = {}
+        listed = [word for group in language.meanings for word in self._learn(group)]
+        listed += self._learn(language.lists.get("paying", "/"), PRICE)
+        self._listed = frozenset(listed)
+        # Where particles are joined to words, function words stand apart, and must not be cut out of others.
+        parting = ["negations", "breaks", "not_negative", *([] if "endings" in language.lists else ["function_words"])]
+        self.known = re.compile(any_of([*listed, *(word for name in parting for word in language.phrases(name))]))
+        self._ending = re.compile(f"(?<=.){language.pattern('endings')}$")
+
+    def _learn(self, group: str, name: str | None = None) -> list[str]:
+        alike, opposite = (phrases_of(side) for side in group.partition("/")[::2])
+        name = name or self._stem(alike[0])
+        self._meanings |= {self._stem(word): name for word in alike}
+        self._meanings |= {self._stem(word): NEGATED + name for word in opposite}
+        return alike + opposite
+
+    def _stem(self, word: str) -> str:
+        return word if self._language.is_unspaced else self._language.stem(word)
+
+    def _piece(self, text: str, is_inside: bool) -> _Piece:
+        lower, words = fold(text), self._language.words
+        if text in _CLAUSE_ENDS or (lower in words["breaks"] and not (is_inside and text.isupper())):
+            return _Piece(negates=False, ends_clause=True)
+        if text in _PAUSES:
+            return _Piece(negates=False)
+        if text == VALUE:
+            return _Piece(*[(Term(VALUE, False, VALUE, VALUE, False),)] * 2)
+        if text[0].isdecimal():
+            return _saying([_ORDINAL.sub("", text).replace(",", "").lstrip("0") or "0"], specific=True)
+        has_capital = text[0].isupper() and ("capital_nouns" not in self._language.traits or text.isupper())
+        # A capital inside a sentence marks a title, as in "Tomorrow Never Dies".
+        if (lower in words["negations"] or lower.endswith("n't")) and not (is_inside and text.istitle()):
+            return _Piece(negates=True)
+        # It also makes a name of any word: Henry I, vitamin A, the US, The Who.
+        is_name = has_capital and (is_inside or (len(text) > 1 and text.isupper()))
+        if lower in words["function_words"] and not (is_name and lower != "the"):
+            return _Piece()
+        if _UNSPACED_WORD.match(text) and lower not in self._listed:
+            return self._unspaced(text)
+        if (number := number_words(self._language).values.get(lower)) is not None:
+            return _saying([f"{number:g}"], specific=lower not in words["articles"])
+        return _saying([self._word(lower)], specific=has_capital, is_name=is_name)
+
+    def _word(self, lower: str) -> str:
+        language, lower = self._language, lower.replace(".", "")
+        stem = lower if lower[-1] in "+#" else self._stem(lower)
+        if stem in self._meanings:
+            return self._meanings[stem]
+        prefix = next((prefix for prefix in language.words["negative_prefixes"] if lower.startswith(prefix)), "")
+        root = lower.removeprefix(prefix)
+        if prefix and len(root) >= _SHORTEST_ROOT and not language.next["not_negative"].fullmatch(lower):
+            word = self._meanings.get(self._stem(root), self._stem(root))
+            return word[1:] if word.startswith(NEGATED) else NEGATED + word
+        return "usa" if lower == "us" and language.code == "en" else stem
+
+    def _unspaced(self, text: str) -> _Piece:
+        """With no spaces to show the words, each pair of letters stands for one."""
+        if kana := _KANA.match(text):
+            return _Piece() if kana[1] else _saying([text], specific=True)
+        letters = _LETTER_WITH_MARKS.findall(self._ending.sub("", text))
+        return _saying(list(map("".join, zip(letters, letters[1:], strict=False))) or letters, specific=False)
 
 
-def _saying(texts: Sequence[str], *, specific: bool) -> _Piece:
-    affirmed, denied = (tuple(Term(prefix + text, specific) for text in texts) for prefix in ("", NEGATED))
-    return _Piece(affirmed, denied)
+_vocabulary = cache(_Vocabulary)
 
 
-def _stems(word: str) -> tuple[str, ...]:
-    if word in NUMBER_WORDS:
-        return (str(NUMBER_WORDS[word]),)
-    if word[-1] in "+#":
-        return (word,)
-    # Only Latin accents go: in other scripts a mark makes another letter.
-    word = re.sub("(?<=[a-z])[\u0300-\u036f]+|[.']", "", unicodedata.normalize("NFD", word))
-    return tuple(_ENDING.sub("", re.sub("(?<=..)ie[sd]$", "y", token)) for token in tokens(word))
+def _saying(words: Sequence[str], *, specific: bool, is_name: bool = False) -> _Piece:
+    affirmed = tuple(Term(word, specific, word.removeprefix(NEGATED), word, is_name) for word in words)
+    return _Piece(affirmed, tuple(map(_negated, affirmed)))

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import cache
 
 import regex
 
+from howsure.answers.languages import all_languages, english, language_of
 from howsure.lazy import Memo
 
 _ALONE = r"\p{Han}\p{Hiragana}\p{Katakana}"
@@ -17,16 +19,12 @@ _TOKEN = regex.compile(rf"[{_ALONE}]|{_NUMBER}{_LETTER}*|{_LETTER}+", regex.VERS
 # Without these, the tokens of ASCII text are simply what lies between its punctuation.
 _SIGN_OR_POINT = re.compile("[.-][0-9]")
 _LETTERS_AND_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
-_TYPOGRAPHY = dict(zip("−–‘’“”⁄", "--''\"\"/", strict=True))
+_TYPOGRAPHY = dict(zip("−–‐‑‘’“”„«»⁄", "----''\"\"\"\"\"/", strict=True))
 _JOINED_TO_DIGIT = re.compile("[0-9](?:([¼-¾⅐-⅞])|([⁻⁰¹²³⁴-⁹]))")
 
-_ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No vs Jan Feb Aug Sep Sept Oct Nov Dec Inc Prof Gen approx e.g i.e"
-_SENTENCE_END = re.compile(
-    r"[.!?\n。](?:(?<=[\n。])|[\"')*]? (?<!\b[A-Z]\. )(?<!^\d\. )"
-    + "".join(rf"(?<!\b{re.escape(word)}\. )" for word in _ABBREVIATIONS.split())
-    + r" *+(?![a-z]))",
-    re.MULTILINE,
-)
+_SENTENCE_END = re.compile(r"[.!?\n。！？؟।](?:(?<=[\n。！？])|[\"')*]{0,3} ++(?![a-z])|(?<=[!?])(?=[\u3040-\u9fff]))")
+_WORD_BEFORE = re.compile(r"(?:^|[\s(*])([\w.]{1,8})$")
+_LONGEST_ABBREVIATION = 9
 
 
 def plain(text: str) -> str:
@@ -64,9 +62,37 @@ def sentences(text: str, most: int | None = None) -> list[str]:
     found: list[str] = []
     start = 0
     for end in _SENTENCE_END.finditer(text):
+        if end[0][0] == "." and _is_no_end(text, start, end):
+            continue
         if sentence := text[start : end.end()].removesuffix("。").strip():
             found.append(sentence)
             if len(found) == most:
                 return found
         start = end.end()
     return [*found, last] if (last := text[start:].strip()) else found
+
+
+def _is_no_end(text: str, start: int, stop: re.Match[str]) -> bool:
+    """The full stop of an initial, an abbreviation, a list's number or an ordinal such as "3. März"."""
+    if stop[0][1] != " ":
+        return False
+    before = _WORD_BEFORE.search(text, max(stop.start() - _LONGEST_ABBREVIATION, 0), stop.start())
+    if not before:
+        return False
+    word, following = before[1], text[stop.end() : stop.end() + 2]
+    if word.isdigit():
+        is_ordinal = len(word) <= 2 and "ordinal_dot" in language_of(text[max(stop.start() - 120, 0) : stop.end() + 60]).traits
+        return (len(word) <= 2 and before.start(1) == start) or is_ordinal
+    if len(word) == 1:
+        is_initial = word.isupper() and (following[1:] == "." or not _is_lettered(text, before.start(1)))
+        return is_initial or following[1:] == "." or word == "v"
+    return word.lower() in _abbreviations() or (word == "No" and following[:1].isdigit())
+
+
+def _is_lettered(text: str, letter: int) -> bool:
+    return not english().words["lettered"].isdisjoint(text[max(letter - 12, 0) : letter].lower().split()[-1:])
+
+
+@cache
+def _abbreviations() -> frozenset[str]:
+    return frozenset().union(*(language.words["abbreviations"] for language in all_languages()))

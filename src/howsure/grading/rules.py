@@ -1,14 +1,26 @@
-"""Graders that need no model."""
+"""Graders that need no model. They read replies and gold answers as the default similarity does."""
 
+from typing import cast
+
+from howsure.answers.agreement import agreement_of
 from howsure.answers.asked import Asked
-from howsure.answers.extraction import bare_value
+from howsure.answers.kinds.date import DATE
+from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.kinds.label import LABEL
+from howsure.answers.kinds.option import OPTION
+from howsure.answers.kinds.prose import PROSE
+from howsure.answers.kinds.quantity import QUANTITY
+from howsure.answers.kinds.rating import RATING
+from howsure.answers.kinds.structured import STRUCTURED_KINDS
+from howsure.answers.kinds.verdict import VERDICT
 from howsure.answers.replies import Reply
-from howsure.answers.statements import is_working
-from howsure.answers.structures import is_sql
-from howsure.answers.tokens import plain, tokens
+from howsure.answers.syntax.sql import is_sql
+from howsure.answers.tokens import tokens
+from howsure.answers.values.records import Value
 from howsure.errors import InputError
 from howsure.grading.base import Case
 from howsure.grading.short import holds_an_alias
+from howsure.grading.values import by_its_values, is_gold_value
 from howsure.similarity.lexical import exact_key, rouge_l
 
 _SUMMARY_WORDS = 15
@@ -17,32 +29,41 @@ _SUMMARY_THRESHOLD = 0.3
 
 def by_choice(case: Case) -> bool:
     """The gold answer is a label, or an option's text."""
-    asked = case.reply.asked
-    labels = {label for gold in case.gold if (label := _label(gold, asked))}
+    labels = {label for gold in case.gold if (label := _label(gold, case.reply.asked))}
     if not labels:
         raise InputError(f"The gold answer {case.gold[0]!r} is none of the choices: give its letter or its text.")
-    return case.reply.final is not None and case.reply.final.text in labels
+    return case.reply.answer.kind is OPTION and case.reply.answer.text in labels
 
 
 def _label(gold: str, asked: Asked) -> str | None:
-    final = Reply(gold, asked).final
-    return final.text if final and final.is_value and (not asked.options or final.text in asked.options) else None
+    answer = Reply(gold, asked).answer
+    return answer.text if answer.kind is OPTION else None
 
 
 def by_value(case: Case) -> bool:
-    """The final number or formula is the gold one, however it is written. No algebra is done."""
-    reply = case.reply
-    final = reply.final
-    if not (final and final.is_value) and not reply.asked.wants_quantity:
+    """The final number, date or formula is the gold one, however it is written."""
+    reply = _unwrapped(case.reply)
+    if reply.answer.kind is PROSE and not reply.asked.wants_quantity:
         # The gold answer shows that a quantity is wanted, though the question's wording does not.
-        final = Reply(reply.text, Asked(f"{reply.asked.text} How many?"), cut_off=reply.cut_off).final
-    return final is not None and any(final.text == _value(gold) for gold in case.gold)
+        reply = Reply(reply.text, Asked(f"{reply.asked.text} How many?"), cut_off=reply.cut_off)
+    # GSM8K's and MATH's own gold answers are whole solutions, which state it at the end.
+    return any(_is_same_answer(reply, Reply(gold, reply.asked)) for gold in case.gold)
 
 
-def _value(gold: str) -> str:
-    """GSM8K's and MATH's own gold answers are whole solutions, which state it at the end."""
-    final = Reply(gold, Asked()).final
-    return final.text if final else gold.strip()
+def _unwrapped(reply: Reply) -> Reply:
+    """JSON with one field that counts is graded by that field."""
+    is_wrapped = reply.answer.kind in STRUCTURED_KINDS and reply.answer.text
+    return Reply(reply.answer.text, Asked(reply.asked.text)) if is_wrapped else reply
+
+
+def _is_same_answer(reply: Reply, gold: Reply) -> bool:
+    given, wanted = reply.answer, gold.answer
+    if given.kind is wanted.kind is QUANTITY:
+        [ours], [theirs] = (cast(tuple[Value], answer.key) for answer in (given, wanted))
+        return is_gold_value(ours, theirs)
+    if PROSE in (given.kind, wanted.kind):
+        return bool(given.text) and tokens(given.text) == tokens(wanted.text)
+    return agreement_of(reply, gold).score >= 0.5
 
 
 def by_exact(case: Case) -> bool:
@@ -51,13 +72,29 @@ def by_exact(case: Case) -> bool:
 
 def by_aliases(case: Case) -> bool:
     """The reply, or the answer that it states, holds a gold answer or most of one."""
-    reply = case.reply
-    if reply.final and reply.final.is_value and by_exact(case):
-        return True
-    if reply.final and reply.final.text in ("yes", "no") and {gold.lower() for gold in case.gold} & {"yes", "no"}:
-        return False
-    states_answer = reply.final and (not reply.final.is_value or reply.final.text in reply.asked.alternatives)
-    return holds_an_alias(reply.final.text if reply.final and states_answer else reply.body, case.gold, reply.asked)
+    reply = _unwrapped(case.reply)
+    answer, undecided = reply.answer, []
+    for text in case.gold:
+        verdict = _by_shared_kind(reply, text)
+        if verdict:
+            return True
+        if verdict is None:
+            undecided.append(text)
+    states_answer = answer.text and answer.kind in (PROSE, LABEL)
+    return bool(undecided) and holds_an_alias(answer.text if states_answer else reply.body, undecided, reply.asked)
+
+
+def _by_shared_kind(reply: Reply, text: str) -> bool | None:
+    """None where the gold answer is a name or a phrase, which may be matched in part."""
+    kind = reply.answer.kind
+    if kind is PROSE and not any(map(str.isdigit, text)) and not reply.said.facts.values:
+        return None
+    gold = Reply(text, reply.asked)
+    if gold.non_answer:
+        return None
+    if kind is gold.answer.kind and kind in (VERDICT, LABEL, OPTION, RATING, FORMULA, *STRUCTURED_KINDS):
+        return kind is VERDICT and gold.answer.key == reply.answer.key or agreement_of(reply, gold).score >= 0.5
+    return by_its_values(reply, gold)
 
 
 def by_rouge_l(case: Case, threshold: float) -> bool:
@@ -73,14 +110,19 @@ def by_kind(case: Case) -> bool:
         raise InputError("The gold answers are SQL: grade them by their results, with --database.")
     if all("####" in text or "\\boxed" in text for text in gold):
         return by_value(case)
-    if all(bare_value(plain(text)) for text in gold) and (_is_worked(reply) or any("\\" in text for text in gold)):
+    if _is_worked(reply) and all(_is_a_value(Reply(text, reply.asked)) for text in gold):
         return by_value(case)
-    if min(len(text.split()) for text in gold) >= _SUMMARY_WORDS and "?" not in reply.asked.text[-1:]:
+    is_summary = min(len(text.split()) for text in gold) >= _SUMMARY_WORDS and reply.asked.has_setting
+    if is_summary and "?" not in reply.asked.text[-1:]:
         return by_rouge_l(case, _SUMMARY_THRESHOLD)
     return by_aliases(case)
 
 
+def _is_a_value(gold: Reply) -> bool:
+    return gold.answer.kind in (QUANTITY, DATE, FORMULA) and len(gold.said.facts.values) < 2 or gold.answer.kind is FORMULA
+
+
 def _is_worked(reply: Reply) -> bool:
     """Working passes through many numbers, and only its last counts."""
-    states_value = reply.final is not None and reply.final.is_value
-    return is_working(reply.body) or (states_value and (len(reply.asked.numbers) > 1 or "answer" in reply.body.lower()))
+    states_value = reply.answer.kind in (QUANTITY, DATE, FORMULA)
+    return reply.said.is_working or (states_value and bool(reply.asked.is_problem or reply.said.statement))

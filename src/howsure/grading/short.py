@@ -24,7 +24,7 @@ def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
     golds = {text: _words(text) for text in texts}
     # An alias that only repeats the question is in every reply that does.
     telling = {text: gold for text, gold in golds.items() if not (gold and asked.terms.issuperset(gold))}
-    for text, gold in (golds if asked.alternatives or not telling else telling).items():
+    for text, gold in (golds if asked.labels or not telling else telling).items():
         if not gold:
             found = _holds_verbatim(reply, text)
         elif len(golds) > _MANY_ALIASES:

@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence, Set, Sized
 from operator import eq
+from typing import cast
 
 import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
+from howsure.answers.kinds.base import ExactKind
+from howsure.answers.kinds.date import DATE
+from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
+from howsure.answers.values.records import Value, canonical
 from howsure.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 
@@ -45,11 +50,14 @@ def _empty_agrees_with_nothing(matrix: Floats, texts: Sequence[Sized]) -> Floats
     return matrix
 
 
-def exact_key(reply: Reply) -> str:
+def exact_key(reply: Reply) -> Hashable:
     """The extracted answer, else the whole reply, without case, punctuation or articles."""
-    if reply.final and reply.final.is_value:
-        return reply.final.text
-    text = reply.final.text if reply.final else reply.body
+    answer = reply.answer
+    if answer.kind in (QUANTITY, DATE):
+        return tuple(map(canonical, cast(tuple[Value, ...], answer.key)))
+    if isinstance(answer.kind, ExactKind):
+        return answer.key
+    text = answer.text or reply.body
     words = tokens(text)
     return " ".join([word for word in words if word not in _ARTICLES] or words) or text
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from howsure.answers.values import NUMBER, canonical_number
 from howsure.notebook import card
 from howsure.records import Floats, Usage
 from howsure.sources.causes import ADVICE, CAUSES, Cause, Verdict
@@ -138,10 +137,7 @@ def _names(reading: Reading) -> dict[str | None, str]:
     """Each answer under the name of its class."""
     leaders: dict[int | None, str] = {None: _UNREADABLE}
     options = reading.chain.form.asked.options
-    replies = " ".join(leaf.first_reply + leaf.checked_reply for leaf in reading.leaves)
-    # Numbers are compared as fractions, and shown as they were written.
-    written = {canonical_number(number): number for number in NUMBER.findall(replies) if "." in number}
-    shown = written | {letter: f"{letter}. {text}" for letter, text in options.items()}
+    shown = {letter: f"{letter}. {text}" for letter, text in options.items()}
     return {
         answer: leaders.setdefault(number, shown.get(answer or "", answer or ""))
         for answer, number in reading.classes.items()

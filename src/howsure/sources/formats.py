@@ -4,10 +4,9 @@ import re
 from typing import Literal, get_args
 
 from howsure.answers.asked import Asked
-from howsure.answers.extraction import bare_value
-from howsure.answers.options import chosen_outright
+from howsure.answers.kinds.picking import opening_letter
+from howsure.answers.kinds.prose import PROSE
 from howsure.answers.replies import Reply, without_reasoning
-from howsure.answers.statements import stated_answer
 from howsure.errors import InputError, one_of
 from howsure.prompts import lettered
 from howsure.records import Question, Sample
@@ -32,8 +31,7 @@ def kind_of(question: Question) -> Kind:
         return "choice"
     if question.context:
         return "reading"
-    is_sum = asked.wants_quantity and len(asked.numbers) > 1
-    return "worked" if is_sum or _ESSAY.match(question.text) or _MATHS.search(question.text[:2000]) else "short"
+    return "worked" if asked.is_problem or _ESSAY.match(question.text) or _MATHS.search(question.text[:2000]) else "short"
 
 
 class Format:
@@ -74,7 +72,8 @@ class Format:
         reply = Reply(sample.text, self.asked, cut_off=sample.finish_reason == "length")
         if reply.non_answer or sample.finish_reason in ("error", "refusal") or not reply.final:
             return None
-        stated = stated_answer(reply.body, cut_off=reply.cut_off, has_options=bool(self.asked.options))
-        is_bare = not reply.cut_off and (bare_value(reply.body) or chosen_outright(reply.body, self.asked))
+        stated = reply.said.statement
+        is_outright = reply.said.bare.strip("()") in (reply.final.text, *self.asked.choices) or opening_letter(reply.body)
+        is_bare = not reply.cut_off and reply.final.kind is not PROSE and (is_outright or len(reply.said.bare) < 4)
         is_refusal = stated and Reply(stated, self.asked).non_answer == "refusal"
         return reply.final.text if (stated or is_bare) and not is_refusal else None

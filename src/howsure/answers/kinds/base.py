@@ -36,3 +36,10 @@ class Kind(Protocol):
 
     def agreement(self, a: Answer, b: Answer) -> Agreement:
         """Of two answers of this kind."""
+
+
+class ExactKind:
+    """For kinds whose answers are the same only if their keys are."""
+
+    def agreement(self, a: Answer, b: Answer) -> Agreement:
+        return SAME if a.key == b.key else DIFFERENT

@@ -10,7 +10,7 @@ from howsure.answers.languages.language import Language, fold
 
 _SAMPLE = 240
 _WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
-_TELLING_LISTS = ("function_words", "negations", "yes", "no", "asks_open", "breaks", "and", "or", "apologies")
+_TELLING_LISTS = "function_words negations yes no breaks apologies asks_open asks_closed asks_time asks_quantity".split()
 # In words of evidence: a name such as "La La Land" must not change the language.
 _HEAD_START = 1.5
 _FEW_WORDS = 3
@@ -53,7 +53,8 @@ def language_of(text: str, expected: Language | None = None) -> Language:
 
 @cache
 def _telling_words(language: Language) -> frozenset[str]:
-    return frozenset(word for name in _TELLING_LISTS for word in language.phrases(name))
+    phrases = (phrase for name in _TELLING_LISTS for phrase in language.phrases(name))
+    return frozenset(word for phrase in phrases for word in phrase.replace("*", "").split())
 
 
 @cache

@@ -48,7 +48,7 @@ class Language:
     def __init__(self, code: str, english: "Language | None" = None) -> None:
         self.code, self._english = code, english
         data = tomllib.loads(files(__package__).joinpath(f"{code}.toml").read_text("utf-8"))
-        self.lists: dict[str, str] = data["lists"]
+        self.lists: dict[str, str] = {name: entries for name, entries in data["lists"].items() if entries}
         self.declines: list[list[str]] = data["declines"]
         self.meanings: list[str] = data.get("meanings", [])
         self.scripts: list[str] = data["scripts"].split()

@@ -15,6 +15,8 @@ _SIGN = re.compile(r"(?<![A-Za-zà-я\d)\]-])-(?=[$€£]?[\d.])")
 _SPACE = re.compile(r",? ?")
 _ADJECTIVE = re.compile(r" ([^\W\d_]{3,20})(?= )")
 _BARE_MINUTES = re.compile(r" ?([0-5]\d)(?![\d.,]\d|\d| ?[^\W\d_]{4})")
+# "A bit" and "a bar" measure nothing.
+_EVERYDAY_MEASURES = frozenset(("duration", "length", "area", "mass", "volume", "money", "share", "repeats"))
 _BOUNDS = {"at_most": "at most", "at_least": "at least"}
 
 
@@ -32,7 +34,8 @@ def read_amount(cursor: Cursor, number: Number, start: int) -> Found | None:
         unit = currency
     until, later_unit = _take_range_end(cursor, value, unit, currency)
     unit = unit or later_unit
-    if not unit and number.is_spelled and _needs_a_unit(cursor, start, number_end):
+    is_measured = unit is not None and unit.measure in _EVERYDAY_MEASURES
+    if not is_measured and number.is_spelled and _needs_a_unit(cursor, start, number_end):
         return None
     if unit and until is None:
         value = _with_smaller_units(cursor, value, unit)
@@ -76,6 +79,10 @@ def _needs_a_unit(cursor: Cursor, start: int, end: int) -> bool:
         return False
     if language.is_unspaced:
         return not cursor.take("fillers")
+    if word in language.words["pronouns"]:
+        before, after = cursor.folded[max(start - 12, 0) : start].split()[-1:], cursor.folded[end : end + 12].split(" ")[1:2]
+        is_counting = after and after[0][:1].isalpha() and after[0] not in language.words["function_words"]
+        return not is_counting or not language.words["before_pronouns"].isdisjoint(before)
     return word in language.words["articles"] or word in language.tables["fractions"] or word in language.tables["scales"]
 
 

@@ -53,7 +53,7 @@ def read_in_digits(cursor: Cursor) -> Found | None:
         return None
     cursor.at = time.end()
     cursor.take("after_hour")
-    return _clock(cursor, 60 * int(time[1]) + int(time[2]), start, is_exact=time[1].startswith("0"))
+    return clock_at(cursor, 60 * int(time[1]) + int(time[2]), start, is_exact=time[1].startswith("0"))
 
 
 def _from_digits(date: re.Match[str], language: Language) -> Day | None:
@@ -169,15 +169,17 @@ def read_from_hour(cursor: Cursor, hour: Number, start: int) -> Found | None:
     if offset:
         minutes, start = minutes + int(tables["minutes_before_hour"][offset[1]]), offset.start()
     opener = cursor.before("before_hour", start)
-    closer = cursor.take("after_hour")
-    if opener and not closer and cursor.take("hours"):
-        closer = "hours"
+    # 3時 is a time and 3時間 is not, and nor is 一点, "a little".
+    is_idiom = hour.is_spelled and hour.value == 1 and cursor.language.is_unspaced
+    closer = None if is_idiom or _is_counting(cursor) else cursor.take("after_hour")
+    if not closer and (opener or cursor.before("at", start)):
+        closer = cursor.take("hours")
     if word := cursor.take("minutes_after_hour"):
         minutes += int(tables["minutes_after_hour"][word])
     elif closer:
         minutes += _take_minutes(cursor)
     if offset or closer or (opener and not _is_counting(cursor)) or _half_of_day_follows(cursor):
-        return _clock(cursor, minutes, opener.start() if opener else start)
+        return clock_at(cursor, minutes, opener.start() if opener else start)
     cursor.at = end
     return None
 
@@ -204,10 +206,9 @@ def _take_minutes(cursor: Cursor) -> int:
     return 0
 
 
-def _clock(cursor: Cursor, minutes: int, start: int, *, is_exact: bool = False) -> Found:
+def clock_at(cursor: Cursor, minutes: int, start: int, *, is_exact: bool = False) -> Found:
     for half, added in (("morning", 0), ("evening", _NOON)):
-        before = None if cursor.take(half) else cursor.before(half, start) or False
-        # German "am" is no "a.m.", and English puts neither before the hour.
-        if before is None or (before and not before[1].isascii()):
+        # German "am" is no "a.m.".
+        if cursor.take(half) or ((before := cursor.before(half, start)) and before[1] != "am"):
             return Found(Clock(minutes % _NOON + added if minutes < _NOON + 60 else minutes), start, cursor.at)
     return Found(Clock(minutes, may_be_evening=not is_exact and 60 <= minutes < _NOON + 60), start, cursor.at)

@@ -5,6 +5,9 @@ from collections.abc import Hashable
 
 from howsure.answers.values.expressions import FUNCTIONS, value_of
 
+FORMULA_IN_TEXT = re.compile(r"\\[a-z(\[]|\$[^$\d]|[\w)] ?[=^<>≤≥] ?[-\w(]|[√π]")
+"""A sign that a text holds mathematics."""
+
 _SPELLINGS = {
     r"\\leq?(?![a-z])|\\leqslant|<=": "≤",
     r"\\geq?(?![a-z])|\\geqslant|>=": "≥",
@@ -82,7 +85,7 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _one(text: str, depth: int) -> Hashable:
-    inner = _split(text[1:-1]) if text[:1] in "([{" and text[-1:] in ")]}" and depth < _DEEPEST else []
+    inner = _split(text[1:-1]) if text.startswith(("(", "[", "{")) and text[-1] in ")]}" and depth < _DEEPEST else []
     if len(inner) > 1 or (inner and text[0] == "{" and "±" in text):
         if text[0] == "{":
             return _several(text[1:-1], ordered=False, depth=depth + 1)

@@ -8,7 +8,7 @@ from howsure.answers.values import dates
 from howsure.answers.values.amounts import qualified, read_amount
 from howsure.answers.values.cursor import Cursor
 from howsure.answers.values.numbers import Number, number_words, take_number, whole_if_possible
-from howsure.answers.values.records import Amount, Clock, Found, Identifier
+from howsure.answers.values.records import Amount, Found, Identifier
 from howsure.answers.values.units import unit_table
 
 _IDENTIFIER = re.compile(
@@ -106,7 +106,8 @@ def _read_identifier(cursor: Cursor) -> Found | None:
 def _read_phrase(cursor: Cursor) -> Found | None:
     start, tables = cursor.at, cursor.language.tables
     if phrase := cursor.take("times"):
-        return Found(Clock(int(tables["times"][phrase])), start, cursor.at)
+        minutes = int(tables["times"][phrase])
+        return dates.clock_at(cursor, minutes, start, is_exact=minutes % 720 == 0)
     if phrase := cursor.take("amounts"):
         number, name = tables["amounts"][phrase].split()
         if name == "times" and " " in phrase:

@@ -1,0 +1,185 @@
+"""Whether two texts contradict each other, in any of their sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from itertools import combinations
+from os.path import commonprefix
+
+from howsure.answers.facts.overlap import MOST_PAIRED_VALUES
+from howsure.answers.facts.reading import Clause, Facts, Stated
+from howsure.answers.terms import VALUE
+from howsure.answers.values.records import measure_of, opposite_bounds, same_value
+
+# Measures that turn up in passing, so that two of them conflict only if they are about the same thing.
+_INCIDENTAL = frozenset(("number", "Day", "era"))
+# A stem in more clauses than this aligns none of them. That also keeps the work linear.
+_COMMONEST = 8
+_ALIGNED = 0.6
+_SAME_FRAME = 0.55
+_FRAME_LETTERS = 6
+_MOST_REPLACED = 3
+_MOST_ORDERED = 12
+
+
+class Conflict(Enum):
+    """From the surest to the least sure."""
+
+    VALUE = "another number, date or the like"
+    DENIAL = "one denies what the other affirms"
+    ORDER = "the same steps in another order"
+    NAME = "another name in the same place"
+    WORDING = "the same sentence with other words in one place"
+
+
+def conflict_between(a: Facts, b: Facts, *, beyond_lead: bool = False) -> Conflict | None:
+    """Detail that only one of them gives is no conflict.
+
+    `beyond_lead` is for texts known to give one value as their answer, whatever words they put around it.
+    """
+    if a.values and b.values and _values_conflict(a, b):
+        return Conflict.VALUE
+    pairs = _aligned(a.clauses, b.clauses)
+    if any(_denies(ours, theirs) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
+        return Conflict.DENIAL
+    if a.asked.wants_order and _order_differs(a, b):
+        return Conflict.ORDER
+    if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs):
+        return Conflict.NAME
+    has_other_degree = a.degrees != b.degrees and "?" not in a.degrees | b.degrees
+    return Conflict.WORDING if has_other_degree or _has_replaced_words(a, b, beyond_lead=beyond_lead) else None
+
+
+def _values_conflict(a: Facts, b: Facts) -> bool:
+    keys_a, keys_b = ({stated.key for stated in facts.values} for facts in (a, b))
+    # Those with no exact twin first, so that one change among hundreds is still seen.
+    ours = sorted(a.values, key=lambda stated: stated.key in keys_b)[:MOST_PAIRED_VALUES]
+    theirs = sorted(b.values, key=lambda stated: stated.key in keys_a)[:MOST_PAIRED_VALUES]
+    # For each value, how well the clause of its best twin fits its own; -1 if it has no twin.
+    fits_a = [0.0 if stated.key in keys_b else -1.0 for stated in ours]
+    fits_b = [0.0 if stated.key in keys_a else -1.0 for stated in theirs]
+    rivals = []
+    for i, x in enumerate(ours):
+        for j, y in enumerate(theirs):
+            fit = _jaccard(x.about, y.about)
+            if same_value(x.value, y.value) and not (opposite_bounds(x.value, y.value) and fit > 0.8):
+                fits_a[i], fits_b[j] = max(fits_a[i], fit), max(fits_b[j], fit)
+            elif measure_of(x.value) == measure_of(y.value):
+                rivals.append((i, j, fit))
+    for i, j, fit in rivals:
+        if fits_a[i] < 0 and fits_b[j] < 0 and _are_about_one_thing(ours[i], theirs[j], a, b):
+            return True
+        # Each has a twin, but in the wrong place: the prices of two plans were swapped.
+        if fit >= 0.5 and fit > max(fits_a[i], fits_b[j]):
+            return True
+    return False
+
+
+def _are_about_one_thing(x: Stated, y: Stated, a: Facts, b: Facts) -> bool:
+    if not (x.is_new and y.is_new):
+        return False
+    if not x.about.isdisjoint(y.about) or not x.about or not y.about:
+        return True
+    both_lead = x.sentence == a.lead and y.sentence == b.lead and not (x.is_aside or y.is_aside)
+    answers_by_name = a.head.is_certain and a.head.words <= b.stems or b.head.is_certain and b.head.words <= a.stems
+    return (both_lead or measure_of(x.value) not in _INCIDENTAL) and not (answers_by_name and not a.asked.wants_verdict)
+
+
+def _jaccard(a: frozenset[str], b: frozenset[str]) -> float:
+    shared = len(a & b)
+    return shared / (len(a) + len(b) - shared) if a or b else 1.0
+
+
+def _aligned(ours: Sequence[Clause], theirs: Sequence[Clause]) -> list[tuple[Clause, Clause]]:
+    """The clauses that are each other's best match. Among equals, one of the same polarity wins."""
+    if len(ours) == len(theirs) == 1:
+        return [(ours[0], theirs[0])]
+    holding: defaultdict[str, list[int]] = defaultdict(list)
+    for j, clause in enumerate(theirs):
+        for stem in clause.stems:
+            holding[stem].append(j)
+    best_a: dict[int, tuple[float, bool, int]] = {}
+    best_b: dict[int, tuple[float, bool, int]] = {}
+    for i, clause in enumerate(ours):
+        for j in {j for stem in clause.stems if len(places := holding.get(stem, ())) <= _COMMONEST for j in places}:
+            fit = (_jaccard(clause.stems, theirs[j].stems), bool(clause.denied) == bool(theirs[j].denied))
+            best_a[i] = max(best_a.get(i, (0, False, 0)), (*fit, j))
+            best_b[j] = max(best_b.get(j, (0, False, 0)), (*fit, i))
+    return [(ours[i], theirs[j]) for i, (*fit, j) in best_a.items() if list(best_b[j][:2]) == fit]
+
+
+def _denies(x: Clause, y: Clause) -> bool:
+    shared = x.stems & y.stems
+    only_x, only_y = shared & x.denied - y.denied, shared & y.denied - x.denied
+    # "Not covered" is "excluded", however far the "not" reaches.
+    if bool(only_x) == bool(only_y) or x.denied & y.denied & (x.negated | y.negated):
+        return False
+    # A denial of something else, as in "not open on Sundays" beside "open on Mondays", leaves a word on each side.
+    denying, other = (x, y) if only_x else (y, x)
+    if other.negated or (denying.names - shared and other.names - shared):
+        return False
+    smaller = min(len(x.stems), len(y.stems))
+    is_lone_word = len(shared) == 1 and max(len(x.stems), len(y.stems)) > 3 and not shared & (x.names | y.names)
+    return len(shared) >= _ALIGNED * smaller and not is_lone_word
+
+
+def _denies_head(a: Facts, b: Facts) -> bool:
+    """Whether the answer of one is in the other only to be ruled out."""
+    head = b.head
+    if not head.is_certain or not any(clause.negated for clause in a.clauses):
+        return False
+    negated = {term.word for term in a.terms if term.is_negated} - {term.word for term in a.terms if not term.is_negated}
+    return head.words <= negated and not any(term.is_negated and term.word in head.words for term in b.terms)
+
+
+def _names_differ(x: Clause, y: Clause, a: Facts, b: Facts) -> bool:
+    own_x, own_y = x.names - b.stems - b.initials.keys(), y.names - a.stems - a.initials.keys()
+    if not own_x or not own_y or (x.sentence == a.lead) != (y.sentence == b.lead):
+        return False
+    frame_x, frame_y = x.stems - own_x, y.stems - own_y
+    return len(frame_x & frame_y) >= 2 and _jaccard(frame_x, frame_y) >= _ALIGNED
+
+
+def _order_differs(a: Facts, b: Facts) -> bool:
+    """Whether most pairs of the words that both use once come the other way round."""
+    places = []
+    for facts in (a, b):
+        stems = [term.stem for term in facts.terms[: 10 * _MOST_ORDERED]]
+        clause_of = {stem: at for at, clause in enumerate(facts.clauses) for stem in clause.stems}
+        places.append({stem: clause_of[stem] for stem in stems if stems.count(stem) == 1})
+    first, second = places
+    shared = [stem for stem in first if stem in second][:_MOST_ORDERED]
+    orders = [(first[x] - first[y]) * (second[x] - second[y]) for x, y in combinations(shared, 2)]
+    return sum(order < 0 for order in orders) > max(1, sum(order > 0 for order in orders) / 8)
+
+
+def _has_replaced_words(a: Facts, b: Facts, *, beyond_lead: bool) -> bool:
+    """A sentence that is the other's letter for letter, but for a few words that the other reply never uses."""
+    known = a.asked.terms | {VALUE}
+    for ours, theirs in _alike_at_one_end(a, b):
+        if beyond_lead and ours == a.lead:
+            continue
+        x, y = a.sentences[ours], b.sentences[theirs]
+        frame = len(commonprefix([x, y])) + len(commonprefix([x[::-1], y[::-1]]))
+        if x == y or frame < _SAME_FRAME * min(len(x), len(y)):
+            continue
+        own_x = {term.stem for clause in a.parts[ours] for term in clause} - b.stems - known
+        own_y = {term.stem for clause in b.parts[theirs] for term in clause} - a.stems - known
+        most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
+        if 0 < len(own_x) <= most and 0 < len(own_y) <= most:
+            return True
+    return False
+
+
+def _alike_at_one_end(a: Facts, b: Facts) -> Iterator[tuple[int, int]]:
+    letters = _FRAME_LETTERS // 2 if a.language.is_unspaced else _FRAME_LETTERS
+    by_end: defaultdict[str, list[int]] = defaultdict(list)
+    unchanged = set(a.sentences) & set(b.sentences)
+    for at, sentence in enumerate(b.sentences):
+        if sentence not in unchanged:
+            by_end[sentence[:letters]].append(at)
+            by_end[sentence[-letters:]].append(at)
+    for at, sentence in enumerate(a.sentences):
+        if sentence not in unchanged:
+            for other in {*by_end[sentence[:letters]][:_COMMONEST], *by_end[sentence[-letters:]][:_COMMONEST]}:
+                yield at, other

@@ -1,0 +1,70 @@
+"""How much of the same two texts say, leaving aside whether they also conflict."""
+
+from collections.abc import Hashable
+
+from howsure.answers.facts.reading import Facts
+from howsure.answers.values.records import same_value
+
+MOST_PAIRED_VALUES = 24
+"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
+
+# Mostly the better-covered text counts, so that a short answer matches a longer one that holds it.
+_CONTAINMENT_SHARE = 0.85
+# Half a name is far less than half an answer.
+_POWER = 1.5
+_RIVAL_CLAIMS = 0.6
+_RIVAL_HEADS = 0.4
+_SAME_HEAD = 0.6
+_SAME_VALUES = 0.55
+
+
+def overlap_of(a: Facts, b: Facts) -> float:
+    """From 0 to 1."""
+    shared_a, shared_b = _shared(a, b), _shared(b, a)
+    if not shared_a or not shared_b:
+        return 0.0
+    less, more = sorted((sum(map(a.weights.__getitem__, shared_a)) / a.total, sum(map(b.weights.__getitem__, shared_b)) / b.total))
+    overlap = min(less + _CONTAINMENT_SHARE * (more - less), 1.0) ** _POWER
+    if a.claims - shared_a and b.claims - shared_b:
+        overlap *= _RIVAL_CLAIMS
+    if less > 0.99:
+        return float(overlap)
+    if _has_same_head(a, b) or _has_same_head(b, a):
+        return float(_SAME_HEAD + (1 - _SAME_HEAD) * overlap)
+    if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
+        return float(overlap * _RIVAL_HEADS)
+    if _has_same_values(a, shared_a, b, shared_b):
+        return float(_SAME_VALUES + (1 - _SAME_VALUES) * overlap)
+    return float(overlap)
+
+
+def _shared(ours: Facts, theirs: Facts) -> set[Hashable]:
+    shared = ours.weights.keys() & theirs.weights.keys()
+    if ours.values and theirs.values:
+        unmatched = [stated for stated in ours.values if stated.key not in shared and stated.key in ours.weights]
+        for stated in unmatched[:MOST_PAIRED_VALUES]:
+            if any(same_value(stated.value, other.value) for other in theirs.values[:MOST_PAIRED_VALUES]):
+                shared.add(stated.key)
+    for short, words in ours.initials.items():
+        if short in theirs.claims:
+            shared |= words & ours.weights.keys()
+    return shared | (theirs.initials.keys() & ours.claims)
+
+
+def _has_same_head(a: Facts, b: Facts) -> bool:
+    """Whether the other text gives this one's answer first, and puts forward no other."""
+    ours, theirs = a.head, b.head
+    if not ours.words or not ours.words <= b.lead_words | theirs.words:
+        return False
+    if ours.words <= theirs.words:
+        return ours.is_certain or theirs.is_certain or ours.words == theirs.words
+    return ours.is_certain and not theirs.is_certain
+
+
+def _has_same_values(a: Facts, shared_a: set[Hashable], b: Facts, shared_b: set[Hashable]) -> bool:
+    """Whether every value of one is in the other, its first among them, and no name tells them apart."""
+    keys_a, keys_b = ([stated.key for stated in facts.values if stated.is_new] for facts in (a, b))
+    if not keys_a or not keys_b or not (shared_a.issuperset(keys_a) or shared_b.issuperset(keys_b)):
+        return False
+    names_a, names_b = ({term.word for term in facts.terms if term.is_name} & facts.claims for facts in (a, b))
+    return keys_a[0] in shared_a and keys_b[0] in shared_b and not (names_a - shared_a and names_b - shared_b)

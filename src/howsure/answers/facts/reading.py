@@ -1,0 +1,203 @@
+"""Read a text as clauses, the values in them, and the few words that are its answer."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from howsure.answers.asked import Asked
+from howsure.answers.languages import Language, fold
+from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, terms
+from howsure.answers.tokens import sentences
+from howsure.answers.values.records import Value, canonical, measure_of
+from howsure.answers.values.scanning import values_in
+from howsure.lazy import cached
+
+# The quality suite's mean AUROC is nearly flat in each of these.
+_NAME_WEIGHT = 4.0
+_ELABORATION_WEIGHT = 0.4
+_LONGEST_HEAD = 6
+_CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
+
+
+class Stated(NamedTuple):
+    """A value, and where the text states it."""
+
+    value: Value
+    key: Hashable
+    text: str
+    about: frozenset[str]
+    """The stems of its clause."""
+    sentence: int
+    is_new: bool
+    """False if the question gave it."""
+    is_aside: bool
+    """In brackets."""
+
+
+class Clause(NamedTuple):
+    stems: frozenset[str]
+    denied: frozenset[str]
+    """By a negation, or by a word such as "excluded"."""
+    negated: frozenset[str]
+    """Within the reach of a negation."""
+    names: frozenset[str]
+    sentence: int
+
+
+class Head(NamedTuple):
+    """The words that are the answer, where the rest only frames or adds to them."""
+
+    words: frozenset[str] = frozenset()
+    is_certain: bool = False
+    """They are in bold, or all that their sentence adds to the question."""
+
+
+class Facts:
+    def __init__(self, text: str, asked: Asked, language: Language, emphasised: Sequence[str]) -> None:
+        self.text, self.asked, self.language, self._emphasised = text, asked, language, emphasised
+        found = values_in(text, language)
+        ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
+        blanked = VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)) if found else text
+        self.sentences = sentences(blanked)
+        """With `VALUE` in place of each value."""
+        self.parts = [clauses(sentence, language) for sentence in self.sentences]
+        """The terms of each clause of each sentence."""
+        self.values: list[Stated] = []
+        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
+            key = canonical(value)
+            is_aside = text.rfind("(", max(start - 40, 0), start) > text.rfind(")", max(start - 40, 0), start)
+            is_new = key not in asked.values or asked.has_setting
+            self.values.append(Stated(value, key, text[start:end], about, sentence, is_new, is_aside))
+        self.lead = self._first_with_news()
+        """The number of the sentence that answers."""
+
+    def _places_of_values(self) -> Iterator[tuple[int, frozenset[str]]]:
+        for number, parts in enumerate(self.parts):
+            whole = frozenset(term.stem for clause in parts for term in clause) - {VALUE}
+            for clause in parts:
+                stems = [term.stem for term in clause]
+                yield from [(number, frozenset(stems) - {VALUE} or whole)] * stems.count(VALUE)
+
+    def _first_with_news(self) -> int:
+        """A line that ends in a colon only introduces."""
+        if len(self.parts) < 2:
+            return 0
+        with_values = {stated.sentence for stated in self.values if stated.is_new}
+        for number, parts in enumerate(self.parts):
+            has_news = number in with_values or any(self._new(clause) for clause in parts)
+            if has_news and not self.sentences[number].endswith(":"):
+                return number
+        return 0
+
+    def _new(self, found: Sequence[Term]) -> list[Term]:
+        known = self.asked.terms
+        return [
+            term
+            for term in found
+            if term.word not in known and term.stem != VALUE and not (term.specific and term.is_negated)
+        ]
+
+    @cached
+    def weights(self) -> dict[Hashable, float]:
+        """The words and values that it adds to the question or, if there are none, those that it repeats."""
+        found: dict[Hashable, float] = {}
+        for stated in self.values:
+            if stated.is_new:
+                found.setdefault(stated.key, _NAME_WEIGHT * (1 if stated.sentence == self.lead else _ELABORATION_WEIGHT))
+        for number, parts in enumerate(self.parts):
+            emphasis = 1 if number == self.lead else _ELABORATION_WEIGHT
+            for clause in parts:
+                for term in self._new(clause):
+                    found.setdefault(term.word, emphasis * (_NAME_WEIGHT if term.specific else 1))
+        echoed = (*(term.text for term in self.terms), *(stated.key for stated in self.values))
+        return found or dict.fromkeys(echoed, 1.0) or {"".join(self.text.split()): 1.0}
+
+    @cached
+    def total(self) -> float:
+        return sum(self.weights.values())
+
+    @cached
+    def claims(self) -> frozenset[Hashable]:
+        """The names and values in the answer itself, and not in its elaboration."""
+        return frozenset(part for part, weight in self.weights.items() if weight == _NAME_WEIGHT)
+
+    @cached
+    def terms(self) -> list[Term]:
+        return [term for parts in self.parts for clause in parts for term in clause if term.stem != VALUE]
+
+    @cached
+    def stems(self) -> frozenset[str]:
+        return frozenset(term.stem for term in self.terms)
+
+    @cached
+    def clauses(self) -> list[Clause]:
+        priced = {stated.about for stated in self.values if measure_of(stated.value) == "money"}
+        found = []
+        for number, parts in enumerate(self.parts):
+            for clause in parts:
+                stems = frozenset(term.stem for term in clause) - {VALUE}
+                denied = frozenset(term.stem for term in clause if term.text[0] == NEGATED)
+                negated = frozenset(term.stem for term in clause if term.text != term.word)
+                names = frozenset(term.stem for term in clause if term.is_name)
+                # To name a price is to say that there is one.
+                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, names, number))
+        return found
+
+    @cached
+    def lead_words(self) -> frozenset[str]:
+        """What the sentence that answers affirms."""
+        parts = self.parts[self.lead] if self.parts else []
+        return frozenset(term.word for clause in parts for term in clause if not (term.specific and term.is_negated))
+
+    @cached
+    def initials(self) -> dict[str, frozenset[str]]:
+        """The words of each name of several, by the term for its abbreviation."""
+        found = {}
+        for name in _CAPITALS.findall(self.text):
+            capitals = "".join(filter(str.isupper, name.removeprefix("The ")))
+            if short := terms(capitals, self.language):
+                found[short[0].word] = frozenset(term.word for term in terms(name, self.language))
+        return found
+
+    @cached
+    def head(self) -> Head:
+        for span in self._emphasised:
+            if span.endswith(":") or f"{span}:" in self.text:
+                continue
+            if any(map(str.isdigit, span)) and values_in(span, self.language):
+                return Head()
+            if new := self._new(terms(span, self.language)):
+                return _head(new, is_certain=True)
+        return self._head_of_lead()
+
+    def _head_of_lead(self) -> Head:
+        parts = self.parts[self.lead] if self.parts else []
+        news = [new for clause in parts if (new := self._new(clause))]
+        if not news or any(stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values[:1]) and not any(term.is_name for term in news[0]):
+            return Head()
+        # The first name, unless the clause is so short that all of it is the answer.
+        runs = [list(run) for is_name, run in groupby(news[0], key=lambda term: term.specific) if is_name]
+        names = next((run for run in runs if len(run) > 1 or run[0].is_name), None)
+        if names and not (len(news[0]) <= 2 and len(self.sentences[self.lead].split("(")[0].split()) <= 4):
+            return _head(names, is_certain=len(runs) == 1 and len(news[0]) <= len(names) + 1)
+        return _head(news[0], is_certain=len(news[0]) <= (_LONGEST_HEAD if self.language.is_unspaced else 2))
+
+    @cached
+    def degrees(self) -> frozenset[str]:
+        """Such as "very", in a bare label, where it makes another."""
+        words = fold(self.text).strip(" .!").split()
+        return self.language.words["degrees"].intersection(words) if len(words) <= 3 else frozenset("?")
+
+
+def _head(found: Sequence[Term], *, is_certain: bool) -> Head:
+    words = frozenset(term.word for term in found)
+    return Head(words, is_certain) if len(words) <= _LONGEST_HEAD else Head()
+
+
+def read_facts(
+    text: str, asked: Asked | None = None, language: Language | None = None, emphasised: Sequence[str] = ()
+) -> Facts:
+    """Expects `plain` text with no markup. `emphasised` are the parts that were in bold."""
+    asked = asked or Asked()
+    return Facts(text.replace(VALUE, " "), asked, language or asked.language_of(text), emphasised)

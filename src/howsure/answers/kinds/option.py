@@ -1,0 +1,38 @@
+"""One lettered option, or several."""
+
+import re
+
+from howsure.answers.kinds.base import Answer, ExactKind
+from howsure.answers.kinds.picking import Picker, only_letter, opening_letter
+from howsure.answers.said import Said
+
+_LETTERS = re.compile(r"[A-H](?:(?:, ?|,? and )[A-H]){1,7}")
+_LAST_LIKELY_LETTER = "J"
+
+
+class OptionKind(ExactKind):
+    name = "option"
+
+    def read(self, said: Said) -> Answer | None:
+        options = said.asked.options
+        picked = Picker(said, options, lettered=True).pick() if options else _without_options(said)
+        return Answer(self, ", ".join(picked), picked) if picked else None
+
+
+def _without_options(said: Said) -> tuple[str, ...]:
+    """With no options known, "C. S. Lewis" and "E. coli" are names."""
+    text = said.whole
+    if text[1:2].isalpha() and not text.lower().startswith(("option", "choice", "letter")):
+        return ()
+    if letter := only_letter(text):
+        return (letter,)
+    if _LETTERS.fullmatch(said.bare) and not said.asked.wants_order:
+        return tuple(sorted(set(re.findall("[A-H]", said.bare))))
+    opening = opening_letter(text)
+    if not opening or (letter := opening[opening.lastindex or 0].upper()) > _LAST_LIKELY_LETTER:
+        return ()
+    goes_on_as_option = re.match(r" ?[-$]?\d" if said.asked.text else r" (?![A-Z]\.|[a-z])", text[opening.end() :])
+    return () if opening[3] and not goes_on_as_option else (letter,)
+
+
+OPTION = OptionKind()

@@ -1,0 +1,74 @@
+"""Yes or no, said outright or implied."""
+
+import re
+from functools import cache
+
+from howsure.answers.kinds.base import Answer, ExactKind
+from howsure.answers.languages import EDGE, Language, fold
+from howsure.answers.said import DECORATION, Said, unmarked
+from howsure.answers.statements import stated_label
+from howsure.answers.terms import NEGATED, clauses
+
+_OPENING = 60
+
+
+@cache
+def _verdict_word(language: Language) -> re.Pattern[str]:
+    yes, no, apology = map(language.pattern, ("yes", "no", "apologies"))
+    return re.compile(
+        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
+    )
+
+
+def said_outright(text: str, language: Language) -> bool | None:
+    word = _verdict_word(language).match(fold(unmarked(text[:_OPENING])))
+    return not word["no"] if word else None
+
+
+class VerdictKind(ExactKind):
+    name = "verdict"
+
+    def read(self, said: Said) -> Answer | None:
+        verdict = _outright(said)
+        if verdict is None and said.asked.wants_verdict and not said.asked.labels and not said.statement:
+            verdict = _implied(said)
+        return None if verdict is None else Answer(self, "yes" if verdict else "no", verdict)
+
+
+def _outright(said: Said) -> bool | None:
+    asked, language = said.asked, said.language
+    verdict = said_outright(said.whole, language)
+    if not asked.wants_verdict:
+        # "Yes, it is Paris" answers "Can you name ...?" with Paris.
+        return verdict if verdict is not None and (not asked.text or " " not in said.bare) else None
+    if verdict is not None:
+        return verdict
+    conclusion = said.sentences[-1] if said.concludes else ""
+    opener = language.next["conclusions"].match(fold(conclusion))
+    places = [stated_label(said.marked, language), *said.emphasised[:2], opener and conclusion[opener.end() :]]
+    found = (said_outright(place, language) for place in places if place)
+    return next((verdict for verdict in found if verdict is not None), None)
+
+
+def _implied(said: Said) -> bool | None:
+    """The question said again as a statement is a yes, or with a negation a no."""
+    language = said.language
+    if not said.sentences or (said.cut_off and (len(said.sentences) < 2 or said.is_working)):
+        return None
+    sentence = unmarked(said.sentences[-1 if said.concludes else 0])
+    question = {term.stem: term.text for clause in clauses(said.asked.asking, language) for term in clause}
+    first = next((clause for clause in clauses(sentence, language)), [])
+    echoed = [term for term in first if term.stem in question]
+    opposed = any(term.text != question[term.stem] for term in echoed)
+    if opposed and (len(echoed) > 1 or len(first) <= 3 or any(term.is_negated for term in first[:2])):
+        return False
+    if any(term.text.startswith(NEGATED) and term.is_negated for term in first) and not opposed:
+        is_sorry = language.anywhere["apologies"].search(fold(sentence))
+        return False if is_sorry else None
+    opening = fold(said.text[:_OPENING]).lstrip("*¡")
+    if (assent := language.next["assents"].match(opening)) and opening[assent.end() : assent.end() + 1] in DECORATION:
+        return True
+    return True if echoed and not opposed and len({term.stem for term in echoed}) > 0.6 * len(question) else None
+
+
+VERDICT = VerdictKind()

@@ -1,0 +1,47 @@
+"""Does a reply hold the values of a gold answer?"""
+
+from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.replies import Reply
+from howsure.answers.values.records import Amount, Value, is_temporal, measure_of, opposite_bounds, same_value
+
+# Worked answers in the sciences round along the way.
+_TOLERANCE = 0.01
+_LEAST_ROUNDED = 100
+
+
+def is_gold_value(given: Value, gold: Value) -> bool:
+    if opposite_bounds(given, gold):
+        return False
+    return same_value(given, gold) or (_may_be_rounded(given, gold) and same_value(given, gold, _TOLERANCE))
+
+
+def _may_be_rounded(given: Value, gold: Value) -> bool:
+    """Counts, years and sums of money are exact."""
+    if not (isinstance(given, Amount) and isinstance(gold, Amount)) or "money" in map(measure_of, (given, gold)):
+        return False
+    is_measured = gold.unit is not None and measure_of(gold) not in ("era", "duration")
+    return gold.decimals > 0 or (is_measured and abs(gold.number) >= _LEAST_ROUNDED)
+
+
+def by_its_values(reply: Reply, gold: Reply) -> bool | None:
+    """None where the values leave it open, and words must decide."""
+    if FORMULA in (reply.answer.kind, gold.answer.kind) and reply.said.bare == reply.answer.text and gold.final and gold.answer.kind.name == "quantity":
+        return False
+    facts = gold.said.facts
+    wanted = [stated.value for stated in facts.values if not stated.is_aside and stated.is_new]
+    given = [stated.value for stated in reply.said.facts.values]
+    if not wanted or not given:
+        return None
+    missing = [value for value in wanted if not any(is_gold_value(each, value) for each in given)]
+    words = [part for part in facts.weights if isinstance(part, str)]
+    has_name = any(term.is_name and term.word in facts.weights for term in facts.terms)
+    if not missing:
+        return True if not words or (len(words) <= 2 * len(wanted) and not has_name) else None
+    others = [each for each in given if not any(is_gold_value(each, value) for value in wanted)]
+    is_contradicted = any(_is_rival(each, value) for each in others for value in missing)
+    return False if is_contradicted and not has_name else None
+
+
+def _is_rival(given: Value, gold: Value) -> bool:
+    is_range = any(isinstance(value, Amount) and value.until is not None for value in (given, gold))
+    return not is_range and (is_temporal(given) == is_temporal(gold))
