@@ -24,7 +24,7 @@ def agreement_of(a: Reply, b: Reply) -> Agreement:
     agreement = SAME if a.answer.key == b.answer.key else kind.agreement(a.answer, b.answer)
     if agreement.score and kind in _ELABORATED and _elaborates(a) and _elaborates(b):
         is_settled = kind is not VERDICT and len(a.said.sentences) == len(b.said.sentences) == 1
-        return unless_in_conflict(Agreement(agreement.score, is_settled), a.said.facts, b.said.facts, beyond_lead=kind is not VERDICT)
+        return unless_in_conflict(Agreement(agreement.score, is_settled), a.said.facts, b.said.facts)
     return agreement
 
 

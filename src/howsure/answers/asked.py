@@ -4,8 +4,8 @@ import re
 from collections.abc import Hashable
 from string import ascii_uppercase
 
-from howsure.answers.languages import Language, english, fold, language_of
-from howsure.answers.offered import labels_in, lettered_options, without_quotations
+from howsure.answers.languages import Language, english, fold, is_plainly_english, language_of
+from howsure.answers.offered import bracketed_labels, labels_in, lettered_options, numbered_options, without_quotations
 from howsure.answers.syntax.field_rules import FieldRules
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences
@@ -39,7 +39,13 @@ class Asked:
         return language_of(self._plain[-_LONGEST_QUESTION // 2 :]) if self.text else english()
 
     def language_of(self, reply: str) -> Language:
+        if self._is_english and reply.isascii():
+            return self.language
         return language_of(reply, self.language if self.text else None)
+
+    @cached
+    def _is_english(self) -> bool:
+        return self.language is english() and (is_plainly_english(self.text) or " the " in self.text)
 
     @cached
     def _instructions(self) -> list[str]:
@@ -106,13 +112,22 @@ class Asked:
         return self._says("asks_several", self._whole)
 
     @cached
+    def wants_one(self) -> bool:
+        return self._says("asks_one", fold(self.asking))
+
+    @cached
+    def is_numbered(self) -> bool:
+        """Whether its labels come with numbers, from 1."""
+        return bool(numbered_options(self._plain))
+
+    @cached
     def wants_essay(self) -> bool:
         """Whether the answer is a text, and no short thing within one."""
         return self._says("asks_essay", self._whole)
 
     @cached
     def is_maths(self) -> bool:
-        return self._says("asks_maths", self._whole) or FORMULA_IN_TEXT.search(self.text[:_LONGEST_QUESTION]) is not None
+        return self._says("asks_maths", self._whole) or FORMULA_IN_TEXT.search(plain(self.text[:_LONGEST_QUESTION])) is not None
 
     @cached
     def scale(self) -> int | None:
@@ -131,7 +146,11 @@ class Asked:
         # "Can you name ...?" and "Do you know who ...?" ask for more.
         if opener and open_word:
             return not asking.startswith(" you ", opener.end()) and "," not in asking[: open_word.start()]
-        return bool(opener) or (asking.endswith(_QUESTION_MARKS) and not open_word)
+        if opener or open_word or not asking.endswith(_QUESTION_MARKS):
+            return bool(opener)
+        # In English, a question with neither sort of word is a fragment, such as "Capital of Peru?".
+        later = (self.language.next["asks_closed"].match(clause) for clause in re.split("[,:] | - ", asking))
+        return "inverts_questions" not in self.language.traits or any(later)
 
     @cached
     def options(self) -> dict[str, str]:
@@ -149,7 +168,16 @@ class Asked:
         return [] if not self._offered or self.options or self._says("asks_verdict", self._whole) else self._offered
 
     @cached
+    def _bracketed(self) -> list[str]:
+        """Names in brackets are more often what the question is about."""
+        text = " ".join(self._instructions)
+        labels = bracketed_labels(text)
+        return labels if labels and not self.wants_order and ("," not in text or labels[0].islower() or self._says("asks_label", self._whole)) else []
+
+    @cached
     def _offered(self) -> list[str]:
+        if listed := numbered_options(self._plain) or self._bracketed:
+            return listed
         if not (self._says("or", self._whole) or self._says("asks_label", self._whole)):
             return []
         asks = [part for part in self._instructions if part is self.asking or self._says("asks_label", fold(part))]

@@ -8,6 +8,8 @@ from howsure.answers.terms import terms
 
 LETTERED = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
 
+_NUMBERED = re.compile(r"(?<=\s)\(?(\d)[.)]\s+")
+_BRACKETED = re.compile(r"\(((?:(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})? ?[,/|] ?){2,25}(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})?)\)")
 _QUOTATION = re.compile(r"(?<!\w)([\"'])(?:[^\"\n ]++ ){3}[^\n]{0,300}?\1(?!\w)")
 _BREAK = re.compile(r"([,、،]|[:;?(\[]|\s-\s)\s*")
 _END = re.compile(r"[?؟,;:()\]\n]|(?<![A-Z])\.(?:\s|$)")
@@ -31,6 +33,20 @@ def lettered_options(question: str) -> dict[str, str]:
             found[label] = text.partition("\n")[0].strip()
     # Initials, as in "A. B. Smith", letter no text.
     return found if len(found) > 1 and all(found.values()) else {}
+
+
+def numbered_options(question: str) -> list[str]:
+    """As in "Which is renewable? 1) Coal 2) Wind"."""
+    pieces = _NUMBERED.split(question) if "?" in question and "2" in question else []
+    is_list = len(pieces) > 5 and pieces[1::2] == [str(number + 1) for number in range(len(pieces) // 2)]
+    texts = [text.partition("\n")[0].strip() for text in pieces[2::2]] if is_list and "?" in pieces[0] else []
+    return texts if all(0 < len(text.split()) <= _MOST_WORDS for text in texts) else []
+
+
+def bracketed_labels(question: str) -> list[str]:
+    """As in "Risk (low/medium/high)"."""
+    listed = _BRACKETED.search(question) if "(" in question else None
+    return re.split(" ?[,/|] ?", listed[1]) if listed and not _EXAMPLES.match(listed[1]) else []
 
 
 def without_quotations(question: str) -> str:

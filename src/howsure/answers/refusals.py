@@ -14,6 +14,7 @@ _OPENING_SENTENCES = 2
 _MOST_SENTENCES_AFTER = 12
 _SHORT_REPLY = 40
 _DECORATION = re.compile(r"&[lg]t;|[^\w/' ]")
+_QUOTED = re.compile(r'(?<=\w )"[^"]{1,200}"')
 _TITLE = re.compile(r"(?:[A-Z][a-z']*+ ){3}")
 _OF_ITSELF = re.compile(r"\b(?:I|[Mm]y|AI)\b")
 _NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
@@ -40,7 +41,7 @@ class _Refusals:
         # Titles decline too: "I Don't Know How to Love Him".
         if not self.may_decline(sentence) or _TITLE.match(sentence):
             return False
-        text = self.spelled_out(sentence)
+        text = self.spelled_out(_QUOTED.sub("", sentence))
         return any(all(pattern.search(text) for pattern in rule) for rule in self._rules)
 
 
@@ -94,11 +95,12 @@ def _only_asks_back(text: str, asked: Asked, language: Language) -> bool:
 
 def _says_something(sentence: str, asked: Asked, language: Language) -> bool:
     """Whether a sentence before a refusal has answered already, and is no apology or run-up."""
-    if language.anywhere["apologies"].search(fold(sentence)) and not asked.wants_verdict:
+    is_verdict = any(language.next[name].match(fold(sentence).lstrip("*")) for name in ("yes", "no"))
+    if language.anywhere["apologies"].search(fold(sentence)) and not is_verdict:
         return False
     new = [term for term in terms(sentence, language) if term.word not in asked.terms]
-    is_verdict = any(language.next[name].match(fold(sentence).lstrip("*")) for name in ("yes", "no"))
-    has_figure = any(term.is_name or term.stem[0].isdigit() for term in new)
+    # "They only cover 2022" tells of the sources, and not of what was asked.
+    has_figure = any(term.is_name or term.stem[0].isdigit() for term in new) and not language.anywhere["advice"].search(fold(sentence))
     return is_verdict or has_figure or "**" in sentence or (0 < len(new) == len(sentence.split()) < 3)
 
 

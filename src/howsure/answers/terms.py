@@ -26,7 +26,7 @@ _PIECE = regex.compile(
     regex.VERSION1,
 )
 _ASCII_PIECE = re.compile(
-    rf"(?:[A-Z]\.){{2,}}|[A-Za-z][A-Za-z\d]*(?:'t\b|\+\+|#)?|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
+    rf"(?:[A-Z]\.){{2,}}|[A-Za-z][A-Za-z\d]*(?:(?<=\bno)-\w+|'t\b|\+\+|#)?|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
 )
 _UNSPACED_WORD = regex.compile(rf"[{_UNSPACED}]")
 _KANA = regex.compile(r"(\p{Hiragana})|[\p{Katakana}ー]")
@@ -73,7 +73,7 @@ def clauses(sentence: str, language: Language) -> list[list[Term]]:
     """The terms of each clause that has any."""
     vocabulary = _vocabulary(language)
     if language.is_unspaced:
-        sentence = vocabulary.known.sub(r" \g<0> ", sentence)
+        sentence = vocabulary.parted(sentence)
     found: list[list[Term]] = [[]]
     is_negated, pieces = False, vocabulary.opening
     for text in (_ASCII_PIECE if sentence.replace(VALUE, "").isascii() else _PIECE).findall(sentence):
@@ -107,8 +107,13 @@ class _Vocabulary:
         self._listed = frozenset(listed)
         # Where particles are joined to words, function words stand apart, and must not be cut out of others.
         parting = ["negations", "breaks", "not_negative", *([] if "endings" in language.lists else ["function_words"])]
-        self.known = re.compile(any_of([*listed, *(word for name in parting for word in language.phrases(name))]))
+        self._known = re.compile(any_of([*listed, *(word for name in parting for word in language.phrases(name))]))
         self._ending = re.compile(f"(?<=.){language.pattern('endings')}$")
+
+    def parted(self, sentence: str) -> str:
+        """With spaces around the words that the language lists, and without its function words."""
+        empty = self._language.words["function_words"]
+        return self._known.sub(lambda word: " " if word[0] in empty else f" {word[0]} ", sentence)
 
     def _learn(self, group: str, name: str | None = None) -> list[str]:
         alike, opposite = (phrases_of(side) for side in group.partition("/")[::2])
@@ -165,6 +170,12 @@ class _Vocabulary:
 
 
 _vocabulary = cache(_Vocabulary)
+
+
+@cache
+def stems_of(name: str, language: Language) -> frozenset[str]:
+    """Of the words in one of a language's lists."""
+    return frozenset(term.stem for word in language.words[name] for term in terms(word, language))
 
 
 def _saying(words: Sequence[str], *, specific: bool, is_name: bool = False) -> _Piece:

@@ -20,7 +20,7 @@ _TOKEN = regex.compile(rf"[{_ALONE}]|{_NUMBER}{_LETTER}*|{_LETTER}+", regex.VERS
 _SIGN_OR_POINT = re.compile("[.-][0-9]")
 _LETTERS_AND_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 _TYPOGRAPHY = dict(zip("−–‐‑‘’“”„«»⁄", "----''\"\"\"\"\"/", strict=True))
-_JOINED_TO_DIGIT = re.compile("[0-9](?:([¼-¾⅐-⅞])|([⁻⁰¹²³⁴-⁹]))")
+_JOINED_TO_DIGIT = re.compile("[0-9]([¼-¾⅐-⅞])|[0-9a-z)]([⁻⁰¹²³⁴-⁹])")
 
 _SENTENCE_END = re.compile(r"[.!?\n。！？؟।](?:(?<=[\n。！？])|[\"')*]{0,3} ++(?![a-z])|(?<=[!?])(?=[\u3040-\u9fff]))")
 _WORD_BEFORE = re.compile(r"(?:^|[\s(*])([\w.]{1,8})$")

@@ -1,24 +1,20 @@
 """Whether two texts contradict each other, in any of their sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum
 from itertools import combinations
-from os.path import commonprefix
 
 from howsure.answers.facts.overlap import MOST_PAIRED_VALUES
 from howsure.answers.facts.reading import Clause, Facts, Stated
-from howsure.answers.terms import VALUE
-from howsure.answers.values.records import measure_of, opposite_bounds, same_value
+from howsure.answers.facts.wording import has_replaced_words, has_swapped_names
+from howsure.answers.values.records import Weekday, measure_of, opposite_bounds, same_value
 
 # Measures that turn up in passing, so that two of them conflict only if they are about the same thing.
 _INCIDENTAL = frozenset(("number", "Day", "era"))
 # A stem in more clauses than this aligns none of them. That also keeps the work linear.
 _COMMONEST = 8
 _ALIGNED = 0.6
-_SAME_FRAME = 0.55
-_FRAME_LETTERS = 6
-_MOST_REPLACED = 3
 _MOST_ORDERED = 12
 
 
@@ -32,22 +28,18 @@ class Conflict(Enum):
     WORDING = "the same sentence with other words in one place"
 
 
-def conflict_between(a: Facts, b: Facts, *, beyond_lead: bool = False) -> Conflict | None:
-    """Detail that only one of them gives is no conflict.
-
-    `beyond_lead` is for texts known to give one value as their answer, whatever words they put around it.
-    """
+def conflict_between(a: Facts, b: Facts) -> Conflict | None:
+    """Detail that only one of them gives is no conflict."""
     if a.values and b.values and _values_conflict(a, b):
         return Conflict.VALUE
     pairs = _aligned(a.clauses, b.clauses)
-    if any(_denies(ours, theirs) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
+    if any(_denies(ours, theirs, a.asked.terms) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
         return Conflict.DENIAL
-    if a.asked.wants_order and _order_differs(a, b):
+    if (a.asked.wants_order or (a.tells_steps and b.tells_steps)) and _order_differs(a, b):
         return Conflict.ORDER
-    if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs):
+    if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs) or has_swapped_names(a, b):
         return Conflict.NAME
-    has_other_degree = a.degrees != b.degrees and "?" not in a.degrees | b.degrees
-    return Conflict.WORDING if has_other_degree or _has_replaced_words(a, b, beyond_lead=beyond_lead) else None
+    return Conflict.WORDING if has_replaced_words(a, b) else None
 
 
 def _values_conflict(a: Facts, b: Facts) -> bool:
@@ -58,6 +50,9 @@ def _values_conflict(a: Facts, b: Facts) -> bool:
     # For each value, how well the clause of its best twin fits its own; -1 if it has no twin.
     fits_a = [0.0 if stated.key in keys_b else -1.0 for stated in ours]
     fits_b = [0.0 if stated.key in keys_a else -1.0 for stated in theirs]
+    days_a, days_b = ({stated.key for stated in facts.values if isinstance(stated.value, Weekday)} for facts in (a, b))
+    if len(days_a) > 1 and len(days_b) > 1 and days_a != days_b:
+        return True
     rivals = []
     for i, x in enumerate(ours):
         for j, y in enumerate(theirs):
@@ -108,7 +103,7 @@ def _aligned(ours: Sequence[Clause], theirs: Sequence[Clause]) -> list[tuple[Cla
     return [(ours[i], theirs[j]) for i, (*fit, j) in best_a.items() if list(best_b[j][:2]) == fit]
 
 
-def _denies(x: Clause, y: Clause) -> bool:
+def _denies(x: Clause, y: Clause, question: frozenset[str]) -> bool:
     shared = x.stems & y.stems
     only_x, only_y = shared & x.denied - y.denied, shared & y.denied - x.denied
     # "Not covered" is "excluded", however far the "not" reaches.
@@ -117,6 +112,9 @@ def _denies(x: Clause, y: Clause) -> bool:
     # A denial of something else, as in "not open on Sundays" beside "open on Mondays", leaves a word on each side.
     denying, other = (x, y) if only_x else (y, x)
     if other.negated or (denying.names - shared and other.names - shared):
+        return False
+    # "Dogs must never eat grapes" does not deny that "grapes are bad for dogs".
+    if shared <= question and len(denying.negated & shared) < _ALIGNED * len(denying.negated):
         return False
     smaller = min(len(x.stems), len(y.stems))
     is_lone_word = len(shared) == 1 and max(len(x.stems), len(y.stems)) > 3 and not shared & (x.names | y.names)
@@ -151,35 +149,3 @@ def _order_differs(a: Facts, b: Facts) -> bool:
     shared = [stem for stem in first if stem in second][:_MOST_ORDERED]
     orders = [(first[x] - first[y]) * (second[x] - second[y]) for x, y in combinations(shared, 2)]
     return sum(order < 0 for order in orders) > max(1, sum(order > 0 for order in orders) / 8)
-
-
-def _has_replaced_words(a: Facts, b: Facts, *, beyond_lead: bool) -> bool:
-    """A sentence that is the other's letter for letter, but for a few words that the other reply never uses."""
-    known = a.asked.terms | {VALUE}
-    for ours, theirs in _alike_at_one_end(a, b):
-        if beyond_lead and ours == a.lead:
-            continue
-        x, y = a.sentences[ours], b.sentences[theirs]
-        frame = len(commonprefix([x, y])) + len(commonprefix([x[::-1], y[::-1]]))
-        if x == y or frame < _SAME_FRAME * min(len(x), len(y)):
-            continue
-        own_x = {term.stem for clause in a.parts[ours] for term in clause} - b.stems - known
-        own_y = {term.stem for clause in b.parts[theirs] for term in clause} - a.stems - known
-        most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
-        if 0 < len(own_x) <= most and 0 < len(own_y) <= most:
-            return True
-    return False
-
-
-def _alike_at_one_end(a: Facts, b: Facts) -> Iterator[tuple[int, int]]:
-    letters = _FRAME_LETTERS // 2 if a.language.is_unspaced else _FRAME_LETTERS
-    by_end: defaultdict[str, list[int]] = defaultdict(list)
-    unchanged = set(a.sentences) & set(b.sentences)
-    for at, sentence in enumerate(b.sentences):
-        if sentence not in unchanged:
-            by_end[sentence[:letters]].append(at)
-            by_end[sentence[-letters:]].append(at)
-    for at, sentence in enumerate(a.sentences):
-        if sentence not in unchanged:
-            for other in {*by_end[sentence[:letters]][:_COMMONEST], *by_end[sentence[-letters:]][:_COMMONEST]}:
-                yield at, other

@@ -17,6 +17,7 @@ from howsure.lazy import cached
 _NAME_WEIGHT = 4.0
 _ELABORATION_WEIGHT = 0.4
 _LONGEST_HEAD = 6
+_LONGEST_LABEL = 3
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -51,6 +52,7 @@ class Head(NamedTuple):
     words: frozenset[str] = frozenset()
     is_certain: bool = False
     """They are in bold, or all that their sentence adds to the question."""
+    is_stressed: bool = False
 
 
 class Facts:
@@ -168,31 +170,45 @@ class Facts:
             if any(map(str.isdigit, span)) and values_in(span, self.language):
                 return Head()
             if new := self._new(terms(span, self.language)):
-                return _head(new, is_certain=True)
+                return _head(new, is_certain=True, is_stressed=True)
         return self._head_of_lead()
 
     def _head_of_lead(self) -> Head:
-        parts = self.parts[self.lead] if self.parts else []
-        news = [new for clause in parts if (new := self._new(clause))]
-        if not news or any(stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values[:1]) and not any(term.is_name for term in news[0]):
+        news = self.lead_news
+        if not news:
             return Head()
-        # The first name, unless the clause is so short that all of it is the answer.
-        runs = [list(run) for is_name, run in groupby(news[0], key=lambda term: term.specific) if is_name]
-        names = next((run for run in runs if len(run) > 1 or run[0].is_name), None)
-        if names and not (len(news[0]) <= 2 and len(self.sentences[self.lead].split("(")[0].split()) <= 4):
-            return _head(names, is_certain=len(runs) == 1 and len(news[0]) <= len(names) + 1)
-        return _head(news[0], is_certain=len(news[0]) <= (_LONGEST_HEAD if self.language.is_unspaced else 2))
+        opening = news[0]
+        has_figure = any(stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values)
+        if has_figure and not any(term.specific for term in opening):
+            return Head()
+        # A sentence that adds little to the question is all answer. In a longer one, the first name is.
+        said = opening if "(" in self.sentences[self.lead] and len(news) == 2 else [term for clause in news for term in clause]
+        if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (len(news) == 1 and all(term.specific for term in said)):
+            return _head(said, is_certain=not has_figure or any(term.is_name for term in said))
+        runs = [list(run) for is_name, run in groupby(opening, key=lambda term: term.specific) if is_name]
+        if names := next((run for run in runs if len(run) > 1 or run[0].is_name), None):
+            return _head(names, is_certain=len(opening) == len(names))
+        return Head() if has_figure and len(opening) > 1 else _head(opening, is_certain=False)
 
     @cached
-    def degrees(self) -> frozenset[str]:
-        """Such as "very", in a bare label, where it makes another."""
-        words = fold(self.text).strip(" .!").split()
-        return self.language.words["degrees"].intersection(words) if len(words) <= 3 else frozenset("?")
+    def lead_news(self) -> list[list[Term]]:
+        """What each clause of the answering sentence adds to the question."""
+        return [new for clause in (self.parts[self.lead] if self.parts else []) if (new := self._new(clause))]
+
+    @cached
+    def degrees(self) -> frozenset[str] | None:
+        """Such as "very", which makes another label of a bare one. None for a longer text."""
+        words = fold(self.text).strip(" .!").split(maxsplit=_LONGEST_LABEL)
+        return self.language.words["degrees"].intersection(words) if len(words) <= _LONGEST_LABEL else None
+
+    @cached
+    def tells_steps(self) -> bool:
+        return len(self.clauses) > 1 and self.language.anywhere["sequence"].search(fold(self.text)) is not None
 
 
-def _head(found: Sequence[Term], *, is_certain: bool) -> Head:
+def _head(found: Sequence[Term], *, is_certain: bool, is_stressed: bool = False) -> Head:
     words = frozenset(term.word for term in found)
-    return Head(words, is_certain) if len(words) <= _LONGEST_HEAD else Head()
+    return Head(words, is_certain, is_stressed) if len(words) <= _LONGEST_HEAD else Head()
 
 
 def read_facts(

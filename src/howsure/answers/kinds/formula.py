@@ -10,6 +10,7 @@ from howsure.answers.values.records import Amount
 
 _NUMBER = r"-?\d+(?:[./]\d+)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:(?:, |,? and |,? or |; ){_NUMBER}){{1,30}}|-?\d{{1,2}}(?:,-?\d{{1,2}}){{2,30}}")
+_SOLVED = re.compile(r"\b[a-z] ?= ?[-\d]")
 _CLOSING_ASIDE = re.compile(r" \([^()]*[a-z]{3} [^()]*\)$")
 _NAMES = "sqrt|sinh?|cosh?|tanh?|sec|csc|cot|arcsin|arccos|arctan|log|exp|and|inf|infinity"
 _WORDS = re.compile(rf"(?<![\\\w])(?:(?!(?:{_NAMES})\b)[^\W\d_]{{3,}}|is|of|to|in|at|by|be|so|So|as|we|it|It|an|a(?= [a-z]{{3}}))\b[:,]?|[^\x00-\u03ff\u2000-\u22ff]|: ")
@@ -42,9 +43,13 @@ def _is_one(text: str, said: Said) -> bool:
 
 def _closing_formula(said: Said) -> str | None:
     """The mathematics that the reply stresses or ends on, where a question or working calls for it."""
-    if len(said.body) < 4 or not (said.asked.is_maths or ("=" in said.text or "$" in said.text or "\\" in said.text) and not said.asked.text):
+    asked, text = said.asked, said.text
+    has_unknown = "=" in text and not said.statement and _SOLVED.search(text, max(len(text) - 60, 0))
+    is_typeset = not asked.text and ("=" in text or "$" in text or "\\" in text)
+    is_sequence = asked.wants_order and "," in text and len(asked.values) > 2
+    if len(text) < 4 or not (asked.is_maths or has_unknown or is_typeset or is_sequence):
         return None
-    if said.asked.wants_essay or said.asked.wants_verdict:
+    if asked.wants_essay or asked.wants_verdict:
         return None
     if not said.statement:
         stressed = [span.strip(DECORATION) for span in said.emphasised if not span.endswith(":")]

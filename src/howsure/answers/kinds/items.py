@@ -39,7 +39,7 @@ class ItemsKind:
         text = said.whole
         if said.cut_off and not said.statement:
             return None
-        if said.asked.wants_verdict or not ("\n- " in text or "→" in text or ">" in text or " " in text or "、" in text or "," in text):
+        if said.asked.wants_verdict or said.asked.wants_one or not ("\n- " in text or "→" in text or ">" in text or " " in text or "、" in text or "," in text):
             return None
         items = _bulleted(said) if "\n- " in text else _in_a_sentence(said)
         if len(items) < 2:
@@ -105,7 +105,8 @@ def _bulleted(said: Said) -> list[Item]:
         return []
     if said.is_working or (said.asked.wants_essay and not said.asked.wants_order):
         return []
-    return _items([_GLOSS.split(line)[0] for line in lines], said)
+    items = _items([_GLOSS.split(line)[0] for line in lines], said)
+    return [] if any(len(item.text.split()) > _LONGEST_ITEM for item in items) and not said.asked.wants_order else items
 
 
 def _in_a_sentence(said: Said) -> list[Item]:
@@ -113,7 +114,9 @@ def _in_a_sentence(said: Said) -> list[Item]:
     if said.asked.wants_essay and not said.asked.wants_order:
         return []
     sentence = said.whole if said.statement else said.sentences[min(said.facts.lead, len(said.sentences) - 1)]
-    if not (_COMMA.search(sentence) or _ARROW.search(sentence)) or any(stated.sentence == said.facts.lead and not stated.is_aside for stated in said.facts.values):
+    if not (_COMMA.search(sentence) or _ARROW.search(sentence)):
+        return _bare_pair(said)
+    if any(stated.sentence == said.facts.lead and not stated.is_aside for stated in said.facts.values):
         return []
     sentence = _ASIDE.sub("", unmarked(sentence)).rpartition(":")[2]
     pieces = _ARROW.split(sentence)
@@ -137,6 +140,12 @@ def _in_a_sentence(said: Said) -> list[Item]:
     return [] if any(term.is_name for term in framing) or len(framing) > _LONGEST_ITEM * (1 + language.is_unspaced) else items
 
 
+def _bare_pair(said: Said) -> list[Item]:
+    joint = len(said.bare) < 50 and not said.facts.values and said.language.anywhere["and"].search(fold(said.bare))
+    pieces = [said.bare[: joint.start()], said.bare[joint.end() :]] if joint else []
+    return _items(pieces, said) if all(0 < len(piece.split()) <= 2 for piece in pieces) else []
+
+
 def _is_bare_run(pieces: list[str], said: Said) -> bool:
     is_place = said.asked.text.lower().startswith("where")
     return not is_place and all(len(piece.split()) <= 3 and not _opens_a_clause(piece, said) for piece in pieces)
@@ -145,7 +154,8 @@ def _is_bare_run(pieces: list[str], said: Said) -> bool:
 def _opens_a_clause(piece: str, said: Said) -> bool:
     words, lists = fold(piece).split(), said.language.words
     is_article = len(piece.split()) == 1 or words[0] in lists["determiners"]
-    return bool(words) and not is_article and words[0] in lists["function_words"] | lists["breaks"]
+    inner = words[1:] if is_article else words
+    return any(word in lists["breaks"] or (word in lists["function_words"] and word not in lists["date_joiners"]) for word in inner)
 
 
 def _tail(piece: str, said: Said, *, by_name: bool) -> str:

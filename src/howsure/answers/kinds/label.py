@@ -1,8 +1,12 @@
 """One of the labels that a question offers, as in "spam or not spam?"."""
 
+import re
+
 from howsure.answers.kinds.base import Answer, ExactKind
 from howsure.answers.kinds.picking import Picker
 from howsure.answers.said import Said
+
+_BY_NUMBER = re.compile(r"\W*(?i:option |choice |number )?(\d)(?:$|[.),:] |[.)]$)")
 
 
 class LabelKind(ExactKind):
@@ -10,7 +14,12 @@ class LabelKind(ExactKind):
 
     def read(self, said: Said) -> Answer | None:
         labels = said.asked.labels
-        picked = Picker(said, {label: label for label in labels}, lettered=False).pick() if labels else ()
+        if not labels:
+            return None
+        number = _BY_NUMBER.match(said.whole) if said.asked.is_numbered else None
+        if number and 0 < int(number[1]) <= len(labels) and number[1] not in labels:
+            return Answer(self, labels[int(number[1]) - 1], labels[int(number[1]) - 1])
+        picked = Picker(said, {label: label for label in labels}, lettered=False).pick()
         return Answer(self, picked[0], picked[0]) if picked else None
 
 

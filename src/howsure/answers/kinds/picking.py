@@ -198,11 +198,16 @@ class Picker:
                 said += [term.word if denied else term.text for term in terms(f"- {clause}", self._language)]
         present, needed = set(said), self._needed
         named = [key for key, words in needed.items() if words and (words & present if in_part else words <= present)]
+        if len(named) > 1 and not in_part:
+            spelled = f" {' '.join(tokens(sentence))} "
+            named = [key for key in named if f" {' '.join(tokens(self._options[key]))} " in spelled or self._several] or named
         # "New York City" names the option "New York" too, but means the longer one.
         named = [key for key in named if in_part or not any(needed[key] < needed[other] for other in named)]
         places = {}
         for key in named:
             own = needed[key].difference(*(needed[other] for other in (needed if in_part else named) if other != key))
+            if not own and len(named) == 1:
+                return (key,)
             if own & present and (not in_part or len(needed[key] & present) * 2 >= len(needed[key]) or not self._lettered):
                 places[key] = min(map(said.index, own & present))
         if self._several:

@@ -32,8 +32,8 @@ def agreement_of_facts(a: Facts, b: Facts) -> Agreement:
     return overlap if overlap.score < _UNRELATED else unless_in_conflict(overlap, a, b)
 
 
-def unless_in_conflict(agreement: Agreement, a: Facts, b: Facts, *, beyond_lead: bool = False) -> Agreement:
-    conflict = conflict_between(a, b, beyond_lead=beyond_lead)
+def unless_in_conflict(agreement: Agreement, a: Facts, b: Facts) -> Agreement:
+    conflict = conflict_between(a, b)
     if not conflict:
         return agreement
     return Agreement(agreement.score * _AFTER_CONFLICT[conflict], settled=conflict is Conflict.VALUE)

@@ -7,16 +7,18 @@ from howsure.answers.kinds.base import Answer, ExactKind
 from howsure.answers.languages import EDGE, Language, fold
 from howsure.answers.said import DECORATION, Said, unmarked
 from howsure.answers.statements import stated_label
-from howsure.answers.terms import NEGATED, clauses
+from howsure.answers.terms import NEGATED, clauses, stems_of, terms
 
 _OPENING = 60
+_RESTATED = 0.6
 
 
 @cache
 def _verdict_word(language: Language) -> re.Pattern[str]:
-    yes, no, apology = map(language.pattern, ("yes", "no", "apologies"))
+    yes, no, opener = map(language.pattern, ("yes", "no", "verdict_openers"))
+    apology = language.pattern("apologies")
     return re.compile(
-        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
+        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
     )
 
 
@@ -56,19 +58,26 @@ def _implied(said: Said) -> bool | None:
     if not said.sentences or (said.cut_off and (len(said.sentences) < 2 or said.is_working)):
         return None
     sentence = unmarked(said.sentences[-1 if said.concludes else 0])
-    question = {term.stem: term.text for clause in clauses(said.asked.asking, language) for term in clause}
-    first = next((clause for clause in clauses(sentence, language)), [])
-    echoed = [term for term in first if term.stem in question]
-    opposed = any(term.text != question[term.stem] for term in echoed)
-    if opposed and (len(echoed) > 1 or len(first) <= 3 or any(term.is_negated for term in first[:2])):
+    question = {term.stem: term.text for term in terms(said.asked.asking, language)}
+    # "You can, as long as it has not shipped" denies only its condition.
+    condition = language.anywhere["conditions"].search(fold(sentence), 1)
+    parts = clauses(sentence[: condition.start()] if condition else sentence, language)
+    main = max(parts[:2], key=lambda clause: sum(term.stem in question for term in clause), default=[])
+    echoed = [term for term in main if term.stem in question]
+    is_sorry = language.anywhere["apologies"].search(fold(sentence))
+    if is_sorry and any(term.text.startswith(NEGATED) for clause in parts[:2] for term in clause):
         return False
-    if any(term.text.startswith(NEGATED) and term.is_negated for term in first) and not opposed:
-        is_sorry = language.anywhere["apologies"].search(fold(sentence))
-        return False if is_sorry else None
+    if opposed := [term for term in echoed if term.text != question[term.stem]]:
+        return False if len(echoed) > 1 or len(main) <= 3 or main[0] in opposed else None
     opening = fold(said.text[:_OPENING]).lstrip("*¡")
     if (assent := language.next["assents"].match(opening)) and opening[assent.end() : assent.end() + 1] in DECORATION:
         return True
-    return True if echoed and not opposed and len({term.stem for term in echoed}) > 0.6 * len(question) else None
+    if not echoed or any(term.is_negated or term.stem in stems_of("limiting_words", language) for term in main):
+        return None
+    # The last word of a question is mostly the one in question.
+    stems = {term.stem for term in echoed}
+    is_restated = len(stems) > _RESTATED * len(question) or next(reversed(question)) in stems
+    return True if is_restated or language.next["permissions"].match(fold(sentence)) else None
 
 
 VERDICT = VerdictKind()

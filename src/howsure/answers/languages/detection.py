@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
 _TELLING_LISTS = "function_words negations yes no breaks apologies asks_open asks_closed asks_time asks_quantity".split()
 # In words of evidence: a name such as "La La Land" must not change the language.
 _HEAD_START = 1.5
-_FEW_WORDS = 3
+_ONLY_ENGLISH = frozenset("what which who when where how why does did with this that you many".split())
 # A few letters of another script outweigh the Latin names and code among them.
 _LATIN_WEIGHT = 0.3
 
@@ -31,17 +31,16 @@ def all_languages() -> tuple[Language, ...]:
 
 def language_of(text: str, expected: Language | None = None) -> Language:
     """`expected` is the question's. A language that has no file is read as English, or as a relative."""
-    if expected is english() and text.isascii():
-        return expected
+    if not expected and (text.isdigit() or is_plainly_english(text)):
+        return english()
     sample = text[:_SAMPLE]
-    written = _WORD.findall(sample)
-    words = {fold(word) for at, word in enumerate(written) if not (at and word.istitle())}
+    words = _common_words(sample)
     script = "Latin" if sample.isascii() else _main_script(sample)
     candidates = _written_in(script)
     if expected and expected not in candidates and script == "Latin":
         candidates = (expected, *candidates)
     favourite = expected or english()
-    head_start = _HEAD_START if expected or len(written) <= _FEW_WORDS else 0
+    head_start = _HEAD_START if expected or sample.isascii() else _HEAD_START / 2
     letters = set() if sample.isascii() else set(fold(sample))
 
     def evidence(language: Language) -> float:
@@ -49,6 +48,15 @@ def language_of(text: str, expected: Language | None = None) -> Language:
         return hits + (head_start if language is favourite else 0)
 
     return max(candidates, key=evidence)
+
+
+def is_plainly_english(text: str) -> bool:
+    """A quick check that spares most texts the full one."""
+    return text.isascii() and not _ONLY_ENGLISH.isdisjoint(text[:_SAMPLE].lower().split())
+
+
+def _common_words(text: str) -> set[str]:
+    return {fold(word) for at, word in enumerate(_WORD.findall(text)) if not (at and word.istitle())}
 
 
 @cache

@@ -16,6 +16,8 @@ EDGE = f"(?!(?<={_LETTER}){_LETTER})"
 _GAP = "[^,;:]{0,25}?"
 _VARIANTS = str.maketrans("İёأإآ", "iеااا")
 _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+# The last is the dot under Hindi letters, which many writers leave out.
+_PLAIN_LETTERS = str.maketrans("łøđı", "lodi", "\u093c")
 _UNSTEMMED_LETTERS = 5
 # Models keep to English for these, whatever language they write in.
 _SHARED_WITH_ENGLISH = frozenset(
@@ -93,6 +95,7 @@ class Language:
 
     def stem(self, word: str) -> str:
         """Of a folded word. Only Latin accents go: in other scripts a mark makes another letter."""
+        word = word if word.isascii() else word.translate(_PLAIN_LETTERS)
         if self._stemmer:
             from Stemmer import Stemmer
 

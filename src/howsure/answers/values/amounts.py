@@ -4,7 +4,7 @@ import re
 
 from howsure.answers.values.cursor import Cursor
 from howsure.answers.values.numbers import Number, take_number, whole_if_possible
-from howsure.answers.values.records import Amount, Found, Unit
+from howsure.answers.values.records import THING, Amount, Found, Unit
 from howsure.answers.values.units import currency_before, take_unit, unit_table
 
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "t": 1e12}
@@ -13,6 +13,7 @@ _DASH = re.compile(r" ?[-~〜] ?")
 _RANGE_CURRENCY = re.compile(r" ?[$€£¥₹]?")
 _SIGN = re.compile(r"(?<![A-Za-zà-я\d)\]-])-(?=[$€£]?[\d.])")
 _SPACE = re.compile(r",? ?")
+_WORD = re.compile(r" ([^\W\d_]{3,20})")
 _ADJECTIVE = re.compile(r" ([^\W\d_]{3,20})(?= )")
 _BARE_MINUTES = re.compile(r" ?([0-5]\d)(?![\d.,]\d|\d| ?[^\W\d_]{4})")
 # "A bit" and "a bar" measure nothing.
@@ -108,7 +109,8 @@ def _take_range_end(
     cursor: Cursor, value: float, unit: Unit | None, currency: Unit | None
 ) -> tuple[float | None, Unit | None]:
     start = cursor.at
-    if cursor.take_pattern(_DASH) or cursor.take("ranges"):
+    is_year = not unit and Amount(value).is_year
+    if not is_year and (cursor.take_pattern(_DASH) or cursor.take("ranges")):
         cursor.take_pattern(_RANGE_CURRENCY)
         if upper := take_number(cursor):
             until = _with_short_scale(cursor, upper.value, currency)
@@ -143,5 +145,12 @@ def _take_period(cursor: Cursor) -> Unit | None:
         return unit_table().by_name[cursor.language.tables["periods"][word]]
     if cursor.take("per") and (unit := take_unit(cursor)):
         return unit
+    cursor.at = start
+    # The thing stays in the sentence, as one of its words.
+    if cursor.take("per_thing") and (thing := cursor.take_pattern(_WORD)):
+        if cursor.take("per") and (unit := take_unit(cursor)):
+            return unit
+        cursor.at = start
+        return Unit(thing[1], THING, THING, 1)
     cursor.at = start
     return None

@@ -2,17 +2,19 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from howsure.answers.languages import EDGE, Language, fold
 from howsure.answers.languages.language import any_of
 from howsure.answers.values.cursor import Cursor
 from howsure.answers.values.numbers import Number, take_number
-from howsure.answers.values.records import Clock, Day, Found, Weekday
+from howsure.answers.values.records import Amount, Clock, Day, Found, Identifier, Weekday
 from howsure.answers.values.units import take_unit
 
 _IN_DIGITS = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?!\d|[/.-]\d)t?")
 _TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00(?:\.0+)?z?)?(?![\d:])")
 _YEAR = re.compile(r",? ?(\d{4})(?!\d|[:,.]\d)")
+_ZONE = re.compile(r" \(?([ECMP][SD]?T|Eastern|Central|Pacific|(?:UTC|GMT)(?:[-+]\d+)?|CES?T|BST|IST|JST|KST)\b")
 _DOT = re.compile(r"\.")
 _SPACE = re.compile(" ?")
 _LAST_DAY = 31
@@ -74,6 +76,9 @@ def read_from_name(cursor: Cursor) -> Found | None:
     """A weekday, or a date that opens with its month."""
     start, names = cursor.at, calendar(cursor.language)
     if weekday := cursor.take_pattern(names.weekday):
+        # "Sat" and "Sun" are days only beside other days.
+        if weekday[1] in cursor.language.words["doubtful_weekdays"] and not _beside_a_day(cursor, start):
+            return None
         return Found(Weekday(names.weekdays[weekday[1]]), start, cursor.at)
     month = cursor.take_pattern(names.month)
     if not month:
@@ -85,6 +90,12 @@ def read_from_name(cursor: Cursor) -> Found | None:
         return Found(Day(year, names.months[month[1]], day), start, cursor.at)
     cursor.at = month.end()
     return Found(Day(month=names.months[month[1]]), start, cursor.at) if _is_month_alone(cursor, month) else None
+
+
+def _beside_a_day(cursor: Cursor, start: int) -> bool:
+    weekday = calendar(cursor.language).weekday
+    around = f"{cursor.folded[max(start - 12, 0) : start]} {cursor.folded[cursor.at : cursor.at + 12]}"
+    return cursor.text[start].isupper() and any(map(weekday.fullmatch, re.findall(r"\w+", around)))
 
 
 def _is_month_alone(cursor: Cursor, month: re.Match[str]) -> bool:
@@ -131,6 +142,34 @@ def _with_signs(cursor: Cursor, first: int, start: int) -> Found | None:
         return Found(Day(parts.get(0), parts.get(1), parts.get(2)), start, end)
     cursor.at = begin
     return None
+
+
+def with_ranges_of_days(found: list[Found], cursor: Cursor) -> list[Found]:
+    """In "September 8-10" and "the 8th to the 10th of September", both ends are dates."""
+    for at, (first, second) in enumerate(pairwise(found)):
+        date, other = (first, second) if isinstance(first.value, Day) else (second, first)
+        day, number = date.value, other.value
+        if not (isinstance(day, Day) and isinstance(number, Amount)) or number.unit or number.number not in range(1, 32):
+            continue
+        between = cursor.folded[first.end : second.start].split()
+        joiners = cursor.language.words["ranges"] | cursor.language.words["date_joiners"] | {"-"}
+        if not joiners.issuperset(between):
+            continue
+        if day.day and between:
+            found[at + (other is second)] = other._replace(value=day._replace(day=int(number.number)))
+        elif number.until and other is first and not day.day:
+            found[at] = first._replace(value=day._replace(day=int(number.number)))
+            found[at + 1] = second._replace(value=day._replace(day=int(number.until)))
+    return found
+
+
+def take_zone(cursor: Cursor, time: Found) -> Found | None:
+    zone = _ZONE.match(cursor.text, cursor.at) if isinstance(time.value, Clock) else None
+    if not zone:
+        return None
+    cursor.at = zone.end()
+    name = zone[1][0] if zone[1][0] in "EP" or zone[1] in ("CT", "CST", "CDT", "Central") else zone[1].replace("GMT", "UTC")
+    return Found(Identifier("zone", name), zone.start(1), zone.end())
 
 
 def take_ordinal(cursor: Cursor) -> int | None:

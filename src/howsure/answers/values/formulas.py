@@ -89,6 +89,8 @@ def _one(text: str, depth: int) -> Hashable:
     if len(inner) > 1 or (inner and text[0] == "{" and "±" in text):
         if text[0] == "{":
             return _several(text[1:-1], ordered=False, depth=depth + 1)
+        if len(inner) > 2 and text[0] == "[":
+            return _several(text[1:-1], ordered=True, depth=depth + 1)
         return (text[0], *(_one(part, depth + 1) for part in inner), text[-1])
     if _RELATION.search(text):
         return _inequality([part.strip() for part in _RELATION.split(text)])

@@ -12,6 +12,10 @@ _CONVERSION = 0.02
 _LEAST_ROUNDED_DIGITS = 3
 
 
+THING = "thing"
+"""The measure of whatever else follows "per"."""
+
+
 class Unit(NamedTuple):
     name: str
     measure: str
@@ -85,14 +89,14 @@ def measure_of(value: Value) -> str:
 
 
 def is_temporal(value: Value) -> bool:
-    return measure_of(value) in ("Day", "Clock", "Weekday", "era")
+    return measure_of(value) in ("Day", "Clock", "Weekday", "era", "zone", "frequency")
 
 
 def canonical(value: Value) -> Hashable:
     """Equal for spellings of exactly one value."""
     if isinstance(value, Amount):
         ends = (_rounded(value.converted(end)) for end in (value.number, value.until) if end is not None)
-        return (value.unit and value.unit.family, value.per and value.per.name, *ends)
+        return (value.unit and value.unit.family, value.per and value.per.measure != THING and value.per.name or None, *ends)
     if isinstance(value, Day | Clock):
         return (type(value).__name__, *value[:-1])
     return value
@@ -149,6 +153,8 @@ def _same_amount(a: Amount, b: Amount, tolerance: float) -> bool:
         return _same_period(a, b) and (as_share or _same_number(a, b, tolerance))
     if a.unit == b.unit or {a.unit.name, b.unit.name} == {"pound", "gbp"}:
         return _same_period(a, b) and _same_number(a, b, tolerance)
+    if {a.unit.name, b.unit.name} == {"business-day", "calendar-day"}:
+        return False
     if a.unit.family != b.unit.family or not _same_period(a, b):
         return False
     ratio = max(a.unit.size, b.unit.size) / min(a.unit.size, b.unit.size)
@@ -159,7 +165,8 @@ def _same_amount(a: Amount, b: Amount, tolerance: float) -> bool:
 
 
 def _same_period(a: Amount, b: Amount) -> bool:
-    return not a.per or not b.per or a.per == b.per
+    """"Per bag" may well be "per piece", but "per stay" is not "per night"."""
+    return not a.per or not b.per or a.per == b.per or a.per.measure == b.per.measure == THING
 
 
 def _same_number(a: Amount, b: Amount, tolerance: float) -> bool:

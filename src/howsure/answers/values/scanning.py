@@ -8,7 +8,7 @@ from howsure.answers.values import dates
 from howsure.answers.values.amounts import qualified, read_amount
 from howsure.answers.values.cursor import Cursor
 from howsure.answers.values.numbers import Number, number_words, take_number, whole_if_possible
-from howsure.answers.values.records import Amount, Found, Identifier
+from howsure.answers.values.records import Amount, Clock, Found, Identifier
 from howsure.answers.values.units import unit_table
 
 _IDENTIFIER = re.compile(
@@ -25,7 +25,7 @@ _CURRENCY_CODE = re.compile(r"(?<![A-Za-z])(?:[A-Z]{3}|Rp|Rs|v)$")
 def _beginnings(language: Language) -> re.Pattern[str]:
     """Where a value may begin."""
     number, joiner = number_words(language).word, language.pattern("number_joiners")
-    phrases = "|".join(map(language.pattern, ("amounts", "times", "ordinals")))
+    phrases = "|".join(map(language.pattern, ("amounts", "times", "ordinals", "frequencies")))
     return re.compile(
         rf"\d|(?<![\w.])\.\d|{EDGE}(?:(?P<name>{dates.calendar(language).names})|(?P<phrase>{phrases})"
         rf"|{number}(?:{joiner}?{number}){{0,8}}|(?P<article>{language.pattern('articles')})){EDGE}"
@@ -40,7 +40,8 @@ def values_in(text: str, language: Language) -> list[Found]:
         written = address[0].rstrip(".,;:!?")
         cursor.at = cursor.floor = address.start() + len(written)
         found.append(Found(Identifier("address", written.lower().rstrip("/")), address.start(), cursor.at))
-    return found + _values_up_to(cursor, len(text))
+    found += _values_up_to(cursor, len(text))
+    return dates.with_ranges_of_days(found, cursor) if len(found) > 1 else found
 
 
 def _values_up_to(cursor: Cursor, end: int) -> list[Found]:
@@ -49,6 +50,8 @@ def _values_up_to(cursor: Cursor, end: int) -> list[Found]:
         cursor.at = beginning.start()
         if value := _read(cursor, beginning):
             found.append(value)
+            if zone := dates.take_zone(cursor, value):
+                found.append(zone)
             cursor.floor = cursor.at
         else:
             cursor.at = max(beginning.end(), _end_of_word(cursor, beginning.start()))
@@ -76,6 +79,8 @@ def _read(cursor: Cursor, beginning: re.Match[str]) -> Found | None:
         cursor.at = beginning.end()
         return read_amount(cursor, Number(1, is_spelled=True), start)
     if not number:
+        return None
+    if beginning[0] in cursor.language.tables["fractions"] and cursor.language.next["minutes_before_hour"].match(cursor.folded, start):
         return None
     found = dates.read_from_day(cursor, number.value, start) or dates.read_from_hour(cursor, number, start)
     if not found and not number.is_spelled and cursor.take("ordinal_endings"):
@@ -107,6 +112,8 @@ def _read_phrase(cursor: Cursor) -> Found | None:
     start, tables = cursor.at, cursor.language.tables
     if phrase := cursor.take("times"):
         minutes = int(tables["times"][phrase])
+        if offset := cursor.before("minutes_before_hour", start):
+            return Found(Clock((minutes + int(tables["minutes_before_hour"][offset[1]])) % 1440), offset.start(), cursor.at)
         return dates.clock_at(cursor, minutes, start, is_exact=minutes % 720 == 0)
     if phrase := cursor.take("amounts"):
         number, name = tables["amounts"][phrase].split()
@@ -114,5 +121,10 @@ def _read_phrase(cursor: Cursor) -> Found | None:
             # The rest of "once a" opens the period.
             cursor.at = start + phrase.index(" ")
         return qualified(cursor, Amount(whole_if_possible(float(number)), unit_table().by_name[name]), start)
-    day = dates.take_ordinal(cursor)
-    return dates.read_from_day(cursor, day, start) if day else None
+    if phrase := cursor.take("frequencies"):
+        return Found(Identifier("frequency", tables["frequencies"][phrase]), start, cursor.at)
+    place = dates.take_ordinal(cursor)
+    if not place:
+        return None
+    # "First" and "second" mostly count nothing.
+    return dates.read_from_day(cursor, place, start) or (Found(Amount(place), start, cursor.at) if place > 2 else None)

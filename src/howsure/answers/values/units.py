@@ -28,7 +28,7 @@ class _Table:
                     unit = Unit(name, measure, measure, size, *more)
                 self.by_name[name] = unit
                 self.by_symbol |= dict.fromkeys(symbols.split(), unit)
-        self.symbol = re.compile(rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ÿ'^]|(?<=[A-Za-z])\d{{3}})")
+        self.symbol = re.compile(rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ÿ'^]|(?<=[A-Za-z])\d{{3}}|(?<=[$€£¥₹])\d)")
         currencies = (symbol for symbol, unit in self.by_symbol.items() if unit.measure == "money")
         self.currency_before = re.compile(rf"(?<![A-Za-z])({any_of(currencies)}|Rs)\.? ?-?$")
 
