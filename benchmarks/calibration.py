@@ -10,8 +10,8 @@ from labelled import examples, fit
 from threadpoolctl import threadpool_limits
 
 from howsure.calibration.certifying import replayed
-from howsure.errors import InputError
-from howsure.evaluation.metrics import Ranking
+from howsure.core.errors import InputError
+from howsure.evaluation.ranking import Ranking
 
 # Name: the similarity, the aggregator, and the most labelled questions.
 WAYS = {

@@ -6,7 +6,7 @@ import numpy as np
 from common import header, line, parser, read, timed
 
 import howsure
-from howsure.labelling import labelled_rows
+from howsure.pipeline.labels import labelled_rows
 
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MAX_TOKENS = 40

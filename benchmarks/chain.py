@@ -9,7 +9,7 @@ from common import header, line, parser, read, timed
 from sampling import Baseline
 
 import howsure
-from howsure.sources.rewrites import setting_and_asking
+from howsure.chain.rewrites import setting_and_asking
 
 SETS = {"ambigqa": 24, "triviaqa": 24, "commonsenseqa": 8, "arc_easy": 8, "xquad_en": 32, "gsm8k": 256}
 

@@ -85,7 +85,7 @@ def auroc(scores, labels):
     import numpy as np
 
     from howsure.evaluation.bootstrap import estimate, weight_table
-    from howsure.evaluation.metrics import Ranking
+    from howsure.evaluation.ranking import Ranking
 
     ranking = Ranking(np.nan_to_num(np.array(scores, float), nan=-np.inf), labels)
     return estimate(ranking.areas(weight_table(len(labels)))[0])

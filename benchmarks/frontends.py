@@ -7,8 +7,8 @@ from pathlib import Path
 from common import header, line, parser, read, served, timed
 
 import howsure
+from howsure.core.prompts import messages_for
 from howsure.files.rows import Row
-from howsure.prompts import messages_for
 
 CLIENTS = 16
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from common import header, line, parser, read
 
-from howsure.labelling import labelled_rows
+from howsure.pipeline.labels import labelled_rows
 
 
 def main():

@@ -13,7 +13,7 @@ from labelled import examples, fit
 from threadpoolctl import threadpool_limits
 
 from howsure.calibration.certifying import chosen_answers
-from howsure.evaluation.metrics import Ranking
+from howsure.evaluation.ranking import Ranking
 
 LABELS = 500
 RATES = (0.1, 0.2)

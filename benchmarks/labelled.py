@@ -3,11 +3,11 @@
 from common import recorded
 
 from howsure.answers.asked import Asked
+from howsure.calibration.calibration import Settings
 from howsure.calibration.examples import Example
-from howsure.calibration.fitting import fit_examples
-from howsure.calibration.saved import Settings
+from howsure.calibration.training import fit_examples
 from howsure.confidence.comparison import Comparison
-from howsure.records import Sample
+from howsure.core.records import Sample
 from howsure.similarity import resolve_similarity
 
 

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howsure
+from howsure.chain.formats import Format
+from howsure.chain.rewrites import paraphrase_fault
+from howsure.core.records import Question, Sample
+from howsure.core.templates import Templates
 from howsure.metrics.probes import stated_chance
-from howsure.records import Question, Sample
-from howsure.sources.formats import Format
-from howsure.sources.rewrites import paraphrase_fault
-from howsure.templates import Templates
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)))
 

@@ -1,28 +1,28 @@
 """How sure is a language model? Sample several answers, compare them, and turn agreement into a confidence."""
 
-from howsure.api import ask, ask_many, score, score_many
-from howsure.calibration.saved import Calibration, load_calibration
-from howsure.cascade import Fallback
-from howsure.errors import HowsureError, InputError, MissingExtraError, ModelError
-from howsure.estimating import estimate
-from howsure.evaluating import evaluate
-from howsure.evaluation.report import Evaluation
-from howsure.explaining import explain, explain_many
-from howsure.fitting import fit
-from howsure.jobs import Summary, explain_file, run, score_file
-from howsure.labelling import export_sheet
+from howsure.api.ask import ask, ask_many, score, score_many
+from howsure.api.estimate import estimate
+from howsure.api.evaluate import evaluate
+from howsure.api.fit import fit
+from howsure.api.jobs import Summary, explain_file, run, score_file
+from howsure.api.report import Report, report
+from howsure.api.select import select
+from howsure.api.study import Study, estimate_study, study
+from howsure.calibration.calibration import Calibration, load_calibration
+from howsure.chain.explanation import Explanation
+from howsure.core.errors import HowsureError, InputError, MissingExtraError, ModelError
+from howsure.core.records import Sample, Usage
+from howsure.core.templates import export_prompts
+from howsure.evaluation.evaluation import Evaluation
 from howsure.metrics import Evidence, Metric, register_metric
 from howsure.models import FunctionModel, Model, load_model
 from howsure.models.threads import awaitable as _awaitable
-from howsure.profiles.advice import Advice
-from howsure.records import Sample, Usage
-from howsure.reporting import Report, report
-from howsure.results import Alternative, Result
-from howsure.selecting import select
+from howsure.pipeline.cascade import Fallback
+from howsure.pipeline.explainer import explain, explain_many
+from howsure.pipeline.labels import export_sheet
+from howsure.pipeline.result import Alternative, Result
 from howsure.similarity import Similarity
-from howsure.sources.explanation import Explanation
-from howsure.studying import Study, estimate_study, study
-from howsure.templates import export_prompts
+from howsure.studies.profiles.advice import Advice
 
 ask_async = _awaitable(ask)
 ask_many_async = _awaitable(ask_many)

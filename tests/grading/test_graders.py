@@ -5,7 +5,7 @@ import pytest
 
 import howsure
 from howsure.grading import JudgeGrader, SqlGrader
-from howsure.labelling import labelled_rows
+from howsure.pipeline.labels import labelled_rows
 
 LONG_ALIASES = ["tokyo", "economy of tokyo", "edo city", *(f"tokio {n}" for n in range(9))]
 SUMMARY = "Ann calls the hotel to move her booking to Friday, and the clerk agrees to do it at no charge."

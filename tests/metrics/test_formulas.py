@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 import howsure
 from howsure import Sample
 from howsure.answers.tokens import tokens
-from howsure.arrays import normalised
-from howsure.information import entropy
+from howsure.core.maths import entropy, normalised
 from howsure.metrics import METRICS, PRESETS, formulas
 from howsure.metrics.probes import chance_of_true, stated_chance
+from howsure.metrics.spans import support_in
 from howsure.similarity.lexical import rouge_l
 from howsure.similarity.support import entailed_share
-from howsure.spans import support_in
 from tests.support import vector
 
 NAMES = ["Lima", "Oslo", "Rome", "Kyiv"]

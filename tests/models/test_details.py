@@ -10,7 +10,7 @@ import torch
 from pydantic import BaseModel
 
 import howsure
-from howsure.sampling import Sampling
+from howsure.core.sampling import Sampling
 from tests.fake_server import completion
 from tests.support import command
 from tests.tiny_models import EOS, byte_tokenizer, save_tiny_model

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import howsure
-from howsure.sampling import Sampling
+from howsure.core.sampling import Sampling
 from tests.tiny_models import BOS, TEMPLATE, save_tiny_model
 
 

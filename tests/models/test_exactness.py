@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import howsure
+from howsure.core.sampling import Draw, Sampling
 from howsure.models.embedded.branch import Branch, Job
 from howsure.models.embedded.drawing import extend
 from howsure.models.embedded.tree_decoder import Budget
-from howsure.sampling import Draw, Sampling
 from tests.tiny_models import ARCHITECTURES, EOS, save_tiny_model
 
 # The last repeats itself, so that guessed tokens are put to the test.

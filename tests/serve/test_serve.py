@@ -14,7 +14,7 @@ import pytest
 from pydantic import BaseModel
 
 import howsure
-from howsure.limits import MAX_REQUEST_BYTES
+from howsure.core.limits import MAX_REQUEST_BYTES
 from howsure.serve import guards
 from tests.fake_server import completion, error
 from tests.planted import planted_rows

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 import howsure
-from howsure import templates
-from howsure.profiles.saved import load_profiles
+from howsure.core import templates
+from howsure.studies.profiles.saved import load_profiles
 from tests.fake_server import error
 from tests.studies.planted import respond, rows_from, write_config
 from tests.support import ROOT, assert_one_line_error, command, read_rows, write_rows

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences
 from howsure.answers.values import NUMBER, canonical_number, without_latex
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 LABELLED_OPTION = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
 

@@ -12,7 +12,7 @@ from howsure.answers.statements import is_working
 from howsure.answers.structures import is_code, is_json, json_fields
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 NonAnswer = Literal["failed", "empty", "refusal", "cut_off", "no_option", "no_json"]
 

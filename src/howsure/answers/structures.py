@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Hashable, Iterator
 
-from howsure.limits import MAX_JSON_DEPTH
+from howsure.core.limits import MAX_JSON_DEPTH
 
 JsonPath = tuple[str | int, ...]
 

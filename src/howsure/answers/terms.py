@@ -10,7 +10,7 @@ import regex
 
 from howsure.answers.tokens import tokens
 from howsure.answers.values import NUMBER_WORDS, NUMERAL, canonical_number
-from howsure.lazy import Memo
+from howsure.core.lazy import Memo
 
 NEGATED = "¬"
 

@@ -5,7 +5,7 @@ import unicodedata
 
 import regex
 
-from howsure.lazy import Memo
+from howsure.core.lazy import Memo
 
 _ALONE = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_ALONE}]]"

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from howsure.calibration.calibration import Calibration, Certificate
 from howsure.calibration.examples import Example
 from howsure.calibration.guarantees import RISK, Trial, certify
-from howsure.calibration.saved import Calibration, Certificate
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.stopping import Forecast, forecast, looks
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 
 def certificate(

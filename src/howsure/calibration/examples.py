@@ -7,8 +7,8 @@ import numpy as np
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
 from howsure.confidence.comparison import Comparison
-from howsure.lazy import cached
-from howsure.records import Floats
+from howsure.core.lazy import cached
+from howsure.core.records import Floats
 
 Label = bool | None
 

@@ -8,8 +8,8 @@ import numpy as np
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
 from howsure.confidence.comparison import NON_ANSWER, Comparison
-from howsure.errors import InputError
-from howsure.records import Floats
+from howsure.core.errors import InputError
+from howsure.core.records import Floats
 from howsure.similarity import AnswerSimilarity, ExactSimilarity, JaccardSimilarity, RougeLSimilarity
 
 UserFeatures = Callable[[Reply], Sequence[float] | float]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 RISK = 0.1
 """The chance that the labelled questions were lucky enough to certify a threshold that breaks its promise."""

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from howsure.calibration.predictors import SIMILARITY_CLIP, Bayes, Blend, Foreign, Forest, Isotonic, Logistic, Predictor
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 _TREES = 60
 # Trees this shallow gain little from more, and each draws its own.

@@ -15,9 +15,9 @@ from howsure.calibration.features import (
 )
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.operators import OPERATORS
-from howsure.errors import named
-from howsure.records import Floats
-from howsure.stored import Stored
+from howsure.core.errors import named
+from howsure.core.records import Floats
+from howsure.core.storage import Stored
 
 Sees = Literal["score", "row", "summary", "views", "metrics"]
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from howsure.records import Floats
-from howsure.stored import Share, Stored
+from howsure.core.records import Floats
+from howsure.core.storage import Share, Stored
 
 SIMILARITY_CLIP = 1e-4
 

@@ -6,7 +6,7 @@ import warnings
 
 from howsure.cli.app import app
 from howsure.cli.terminal import complain
-from howsure.errors import HowsureError
+from howsure.core.errors import HowsureError
 
 
 def _interrupt(*_: object) -> None:

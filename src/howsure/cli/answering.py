@@ -24,8 +24,8 @@ from howsure.cli.options import (
 from howsure.cli.show.jobs import counted, describe_usage, finish_job
 from howsure.cli.show.results import show_result
 from howsure.cli.terminal import err, out, print_json, progress_bar
-from howsure.errors import InputError
-from howsure.profiles.advice import read_advice
+from howsure.core.errors import InputError
+from howsure.studies.profiles.advice import read_advice
 
 
 @grouped

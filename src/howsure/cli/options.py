@@ -8,16 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
+from howsure.chain.causes import DEFAULT_BUDGET
+from howsure.chain.formats import KINDS
 from howsure.confidence.operators import OPERATORS
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.grading import GRADERS, JudgeGrader, SqlGrader
 from howsure.models import DEFAULT_MODEL, Deferred
 from howsure.models.server.address import names_service
 from howsure.models.server.dialects import DIALECTS
 from howsure.similarity import SIMILARITIES
 from howsure.similarity.nli import DEFAULT_NLI_MODEL
-from howsure.sources.causes import DEFAULT_BUDGET
-from howsure.sources.formats import KINDS
 
 Options = dict[str, Any]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]

@@ -27,11 +27,11 @@ from howsure.cli.show.explanations import show_explanation
 from howsure.cli.show.jobs import counted, describe_usage, finish_job
 from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import err, literal, out, print_json, progress_bar
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import Usage
 from howsure.metrics import METRICS, PRESETS
 from howsure.models.server.address import names_service
-from howsure.profiles.rules import RULES
-from howsure.records import Usage
+from howsure.studies.profiles.rules import RULES
 
 
 @grouped

@@ -10,8 +10,8 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
+from howsure.core.records import Progress, encodable
 from howsure.files.writing import as_json
-from howsure.records import Progress, encodable
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)

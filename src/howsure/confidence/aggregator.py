@@ -7,8 +7,8 @@ import numpy as np
 
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.operators import OPERATORS, Operator
-from howsure.errors import InputError, named
-from howsure.records import Floats
+from howsure.core.errors import InputError, named
+from howsure.core.records import Floats
 
 
 class Aggregator(ABC):

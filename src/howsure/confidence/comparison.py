@@ -8,8 +8,8 @@ import numpy as np
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
-from howsure.lazy import cached
-from howsure.records import Floats, Ints, Sample
+from howsure.core.lazy import cached
+from howsure.core.records import Floats, Ints, Sample
 from howsure.similarity import Similarity
 
 NON_ANSWER = -1

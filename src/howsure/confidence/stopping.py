@@ -6,7 +6,7 @@ import numpy as np
 
 from howsure.confidence.aggregator import Aggregator
 from howsure.confidence.comparison import UNSEEN_ANSWER, Comparison
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 _CERTAINTY = 0.98
 _FUTURES = 200

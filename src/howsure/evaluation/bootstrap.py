@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 RESAMPLES = 500
 

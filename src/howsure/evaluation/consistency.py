@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from howsure.records import Floats
+from howsure.core.records import Floats
 
 _RIGHT_RIGHT, _RIGHT_WRONG, _WRONG_RIGHT, _WRONG_WRONG, _RIGHT_ANY, _WRONG_ANY = range(6)
 _HYPOTHESES = {

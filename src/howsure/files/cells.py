@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 from howsure.answers.tokens import plain
-from howsure.errors import InputError
-from howsure.files.columns import PER_SAMPLE, Named, find_columns, with_remembered
-from howsure.results import JSON_FIELDS, SCALAR_FIELDS
+from howsure.core.errors import InputError
+from howsure.files.columns import JSON_FIELDS, PER_SAMPLE, SCALAR_FIELDS, Named, find_columns, with_remembered
 
 _LIST_ROLES = ("samples", "choices", "answers", *PER_SAMPLE)
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)

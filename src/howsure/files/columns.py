@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from howsure.errors import one_of
-from howsure.results import SCORE_FIELDS
+from howsure.core.errors import one_of
 
 ROLES = {
     "id": ("id", "question_id", "qid", "prompt_id", "doc_id"),
@@ -30,6 +29,14 @@ ROLES = {
     "model": ("model",),
 }
 PER_SAMPLE = ("correct", "finish_reasons", "temperatures", "logprobs", "token_logprobs", "tokens")
+
+# The fields that howsure adds to a row.
+RESULT_FORMAT = 1
+SCALAR_FIELDS = ("confidence", "calibrated", "abstained", "max_error", "cut_off", "best")
+_NESTED_FIELDS = ("confidences", "alternatives", "answer_set", "non_answers", "fields", "metrics", "spans", "settings")
+SCORE_FIELDS: tuple[str, ...] = ("answer", "final_answer", "error", *SCALAR_FIELDS, *_NESTED_FIELDS)
+DRAW_FIELDS = ("usage", "sample_errors", "reasoning", "answered_by", "steps")
+JSON_FIELDS = (*_NESTED_FIELDS, *DRAW_FIELDS)
 
 # A list may also be spread over columns such as sample_1, sample_2.
 _NUMBERED = {

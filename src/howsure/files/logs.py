@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from howsure.errors import InputError, needs_extra, summary
+from howsure.core.errors import InputError, needs_extra, summary
+from howsure.core.limits import MAX_ROW_BYTES
 from howsure.files.tables import Record
-from howsure.limits import MAX_ROW_BYTES
 
 _MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
 _INSPECT_LABELS: dict[object, bool] = {"C": True, "I": False, "N": False, 1: True, 0: False}

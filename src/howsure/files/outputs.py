@@ -3,21 +3,18 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+from howsure.core.records import Json
 from howsure.files.cells import as_label
-from howsure.files.columns import PER_SAMPLE, plain_name
+from howsure.files.columns import DRAW_FIELDS, PER_SAMPLE, SCORE_FIELDS, plain_name
 from howsure.files.rows import Row
-from howsure.results import DRAW_FIELDS, SCORE_FIELDS, Result
 
 _ASKING = ("id", "question", "context", "choices", "answers")
 
 
-def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]:
+def output_row(row: Row, added: Json, *, new_samples: bool) -> Json:
     """A user's field that is in the way, or that describes older samples, moves to `input_<name>`."""
-    added = result.to_dict(with_samples=new_samples)
-    if result.error:
-        added["error"] = row.explained(result.error)
     # Spans may have been paid for, and still hold while the same sample is chosen.
-    if row.is_ours and not new_samples and row.fields.get("spans") and row.fields.get("best") == result.best:
+    if row.is_ours and not new_samples and row.fields.get("spans") and row.fields.get("best") == added["best"]:
         added.setdefault("spans", row.fields["spans"])
     # Even a field that this result lacks would be taken for ours when the row is read again.
     ours = SCORE_FIELDS + (DRAW_FIELDS if new_samples else ())
@@ -25,20 +22,19 @@ def output_row(row: Row, result: Result, *, new_samples: bool) -> dict[str, Any]
     if new_samples:
         for column in filter(None, map(row.columns.get, ("samples", *PER_SAMPLE))):
             moved.update(map(plain_name, [column] if isinstance(column, str) else column))
-    fields = dict(row.fields) | _pinned_label(row, result)
+    fields = dict(row.fields) | _pinned_label(row, added)
     kept = {name: value for name, value in fields.items() if name not in replaced}
     return _joined(row, kept, added, moved, _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE))
 
 
-def explained_row(row: Row, added: dict[str, Any]) -> dict[str, Any]:
-    error = added["error"] and row.explained(added["error"])
-    return _joined(row, row.fields, added | {"error": error}, added, _ASKING)
+def explained_row(row: Row, added: Json) -> Json:
+    return _joined(row, row.fields, added, added, _ASKING)
 
 
-def _joined(
-    row: Row, kept: Mapping[str, Any], added: dict[str, Any], moved: Container[str], roles: Container[str]
-) -> dict[str, Any]:
+def _joined(row: Row, kept: Mapping[str, Any], added: Json, moved: Container[str], roles: Container[str]) -> Json:
     """The named columns of `roles` are recorded, so that the next command reads the output as this one its input."""
+    if added["error"]:
+        added = added | {"error": row.explained(added["error"])}
     renamed: dict[object, str] = {}
     for name in kept:
         if (free := plain_name(name)) in moved:
@@ -50,9 +46,10 @@ def _joined(
     return {renamed.get(name, name): value for name, value in kept.items()} | added
 
 
-def _pinned_label(row: Row, result: Result) -> dict[str, Any]:
+def _pinned_label(row: Row, added: Json) -> Json:
     """A label on the chosen answer stays with that sample when rescoring chooses another."""
     label, best = row.get("correct"), row.fields.get("best")
-    if not row.is_ours or best in (None, result.best) or label is None or isinstance(label, list) or result.error:
+    if not row.is_ours or best in (None, added["best"]) or label is None or isinstance(label, list) or added["error"]:
         return {}
-    return {str(row.columns["correct"]): [as_label(label) if n == best else None for n in range(len(result.draws))]}
+    labels = [as_label(label) if number == best else None for number in range(len(added["confidences"]))]
+    return {str(row.columns["correct"]): labels}

@@ -12,13 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypedDict, Unpack, cast
 
 from howsure.answers.tokens import plain
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath
 from howsure.files import logs, tables, text
 from howsure.files.columns import PER_SAMPLE, Named, checked_names
 from howsure.files.rows import Row
 from howsure.files.tables import Record
-from howsure.records import FilePath
-from howsure.results import Result
 
 Source = FilePath | Iterable[Mapping[str, Any]]
 
@@ -77,8 +76,6 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
 
 
 def _in_memory(row: object) -> object:
-    if isinstance(row, Result):
-        raise InputError("A Result holds no question or labels: pass the rows, or each as row | result.to_dict().")
     return dict(row) if isinstance(row, Mapping) else row
 
 

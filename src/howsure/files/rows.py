@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from howsure.answers.asked import Asked
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.lazy import cached
+from howsure.core.limits import MAX_SAMPLES
+from howsure.core.records import Question, Sample, checked_choices, finish_reason
 from howsure.files.cells import as_label, as_number
-from howsure.files.columns import Named, find_columns, with_remembered
+from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
 from howsure.files.samples import as_logprob, as_sample, with_tokens
-from howsure.lazy import cached
-from howsure.limits import MAX_SAMPLES
-from howsure.records import Question, Sample, checked_choices, finish_reason
-from howsure.results import RESULT_FORMAT
 
 _ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
 _DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))

@@ -2,9 +2,9 @@
 
 import math
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import Sample
 from howsure.files.cells import as_number
-from howsure.records import Sample
 
 
 def as_sample(value: object) -> Sample:

@@ -7,10 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from howsure.errors import InputError, needs_extra, summary
+from howsure.core.errors import InputError, needs_extra, summary
 from howsure.files.cells import from_cells, holds_our_settings
-from howsure.files.columns import Named, find_columns, plain_name
-from howsure.results import SCORE_FIELDS
+from howsure.files.columns import SCORE_FIELDS, Named, find_columns, plain_name
 
 HEADER_ROWS = 30
 

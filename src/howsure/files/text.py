@@ -7,10 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.limits import MAX_JSON_DEPTH, MAX_JSON_FILE_BYTES, MAX_ROW_BYTES
 from howsure.files.columns import Named
 from howsure.files.tables import HEADER_ROWS, Record, header_strength, table_records
-from howsure.limits import MAX_JSON_DEPTH, MAX_JSON_FILE_BYTES, MAX_ROW_BYTES
 
 
 def lines(path: Path, encoding: str | None) -> Iterator[str]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from howsure.atomic import replacing, writing
-from howsure.batches import chunks
-from howsure.errors import InputError, needs_extra
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError, needs_extra
+from howsure.core.storage import replacing, writing
 from howsure.files.cells import to_cell
 
 Fields = Mapping[str, Any]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from howsure.errors import InputError, named
+from howsure.core.errors import InputError, named
 from howsure.grading.base import Case, Grader, RuleGrader
 from howsure.grading.judge import JudgeGrader
 from howsure.grading.rules import by_aliases, by_choice, by_exact, by_kind, by_rouge_l, by_value

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from howsure.answers.replies import yes_or_no
-from howsure.errors import ModelError
+from howsure.core.errors import ModelError
+from howsure.core.sampling import Sampling
 from howsure.grading.base import Case, Grader
 from howsure.models import Deferred, ModelLike, resolve_model
-from howsure.sampling import Sampling
 
 JUDGE_PROMPT = """Question: {question}
 Right answer: {gold}

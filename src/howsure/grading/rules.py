@@ -6,7 +6,7 @@ from howsure.answers.replies import Reply
 from howsure.answers.statements import is_working
 from howsure.answers.structures import is_sql
 from howsure.answers.tokens import plain, tokens
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.grading.base import Case
 from howsure.grading.short import holds_an_alias
 from howsure.similarity.lexical import exact_key, rouge_l

@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 
 from howsure.answers.structures import unfenced
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath
 from howsure.grading.base import Case, Grader
-from howsure.records import FilePath
 
 _MOST_ROWS = 200_000
 _LARGEST_VALUE = 2**20

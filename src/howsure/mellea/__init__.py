@@ -1,6 +1,6 @@
 """SIMBA-UQ inside Mellea: a sampling strategy, verifiers, a requirement and a backend."""
 
-from howsure.errors import needs_extra
+from howsure.core.errors import needs_extra
 
 with needs_extra("mellea", "howsure.mellea"):
     from howsure.mellea.backend import HowsureBackend

@@ -9,12 +9,12 @@ from mellea.formatters import TemplateFormatter
 from mellea.helpers import message_to_openai_message
 
 from howsure.answers.replies import without_reasoning
-from howsure.errors import InputError, ModelError
+from howsure.core.errors import InputError, ModelError
+from howsure.core.records import Message, Sample, Usage
+from howsure.core.sampling import Request, Sampling
 from howsure.mellea.internals import Thunk, lazy_thunk, name_backend
 from howsure.models import LoadOptions, ModelLike, load_model, resolve_model
 from howsure.models.threads import awaitable
-from howsure.records import Message, Sample, Usage
-from howsure.sampling import Request, Sampling
 
 SWEEP = "@@@howsure_sweep@@@"
 """The model option by which the strategy asks for all its samples at once."""

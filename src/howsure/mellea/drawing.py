@@ -10,13 +10,13 @@ from mellea.core import Backend, Context
 from mellea.plugins import PluginViolationError
 
 from howsure.answers.replies import without_reasoning
-from howsure.errors import InputError, summary
+from howsure.core.errors import InputError, summary
+from howsure.core.records import Sample, Usage, finish_reason
+from howsure.core.sampling import Draw, Sampling, failed
+from howsure.core.schemas import described_calls
 from howsure.mellea.backend import SWEEP, HowsureBackend
 from howsure.mellea.internals import Thunk, provider, sibling
 from howsure.models.server.responses import read_choice
-from howsure.records import Sample, Usage, finish_reason
-from howsure.sampling import Draw, Sampling, failed
-from howsure.schemas import described_calls
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 from mellea.core import SamplingResult
 
-from howsure.errors import HowsureError
+from howsure.core.errors import HowsureError
 from howsure.mellea.internals import Thunk
-from howsure.results import Result
+from howsure.pipeline.result import Result
 
 _CONFIDENCE = "howsure_confidence"
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from mellea.core import Backend, Context, Requirement, ValidationResult
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.mellea.outcomes import confidence_of
-from howsure.scoring import check_threshold
+from howsure.pipeline.scorer import check_threshold
 
 
 class MinConfidence(Requirement):

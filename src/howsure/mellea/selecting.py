@@ -9,11 +9,11 @@ from mellea.core import ComputedModelOutputThunk, Context, Requirement, Validati
 from mellea.plugins import PluginViolationError
 from mellea.stdlib.functional import avalidate
 
-from howsure.errors import summary
+from howsure.core.errors import summary
 from howsure.mellea.drawing import Call, Drawn
 from howsure.mellea.outcomes import ConfidentResult, note_confidence
 from howsure.mellea.requirement import MinConfidence
-from howsure.results import Result
+from howsure.pipeline.result import Result
 
 Validations = list[tuple[Requirement, ValidationResult]]
 

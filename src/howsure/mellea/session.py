@@ -8,7 +8,7 @@ from mellea.core import Context
 from mellea.plugins import register
 from mellea.stdlib.context import ChatContext
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.mellea.backend import HowsureBackend
 from howsure.mellea.requirement import MinConfidence
 from howsure.mellea.strategy import TemperatureSweep

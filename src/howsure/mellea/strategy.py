@@ -10,7 +10,9 @@ from mellea.core import Backend, Context, Requirement, SamplingStrategy
 from mellea.stdlib.components import Instruction
 from mellea.stdlib.requirements import reqify
 
-from howsure.errors import InputError, ModelError
+from howsure.core.errors import InputError, ModelError
+from howsure.core.sampling import DEFAULT_SAMPLES, DEFAULT_TEMPERATURES, Sampling, is_greedy, whole_number
+from howsure.files.columns import RESULT_FORMAT
 from howsure.files.rows import Row
 from howsure.mellea.backend import HowsureBackend, sampling_settings
 from howsure.mellea.drawing import Call, Drawn, draw_sweep
@@ -21,9 +23,8 @@ from howsure.mellea.requirement import MinConfidence
 from howsure.mellea.selecting import select
 from howsure.mellea.verifiers import Verifier, score_options
 from howsure.models.threads import awaitable
-from howsure.recorded import RowScorer
-from howsure.results import RESULT_FORMAT, Result, Step
-from howsure.sampling import DEFAULT_SAMPLES, DEFAULT_TEMPERATURES, Sampling, is_greedy, whole_number
+from howsure.pipeline.rescorer import RowScorer
+from howsure.pipeline.result import Result, Step
 
 
 class TemperatureSweep(SamplingStrategy):

@@ -2,13 +2,13 @@
 
 from typing import Any, Self, Unpack
 
-from howsure.calibration.saved import Calibration, CalibrationLike
+from howsure.api.fit import FitFileOptions, fit
+from howsure.calibration.calibration import Calibration, CalibrationLike
 from howsure.confidence.aggregator import AggregatorLike
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath
 from howsure.files.reading import Source
-from howsure.fitting import FitFileOptions, fit
-from howsure.records import FilePath
-from howsure.scoring import ScoreOptions
+from howsure.pipeline.scorer import ScoreOptions
 from howsure.similarity import SimilarityLike
 
 

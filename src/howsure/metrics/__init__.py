@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from howsure.errors import InputError, one_of
+from howsure.core.errors import InputError, one_of
 from howsure.metrics import diversity, likelihood, probes
 from howsure.metrics.base import Metric, Need
 from howsure.metrics.evidence import Evidence

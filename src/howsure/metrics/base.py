@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from howsure.errors import InputError
-from howsure.lazy import cached
+from howsure.core.errors import InputError
+from howsure.core.lazy import cached
 from howsure.metrics.evidence import Evidence
 
 Direction = Literal["doubt", "confidence"]

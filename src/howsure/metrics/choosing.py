@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.metrics import METRICS, Metric, MetricsLike, expanded, names_in
 from howsure.metrics.base import Need
 from howsure.models import Model

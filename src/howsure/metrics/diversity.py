@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from howsure.answers.tokens import sentences
-from howsure.information import entropy
+from howsure.core.maths import entropy
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence
 from howsure.similarity import RougeLSimilarity

@@ -8,16 +8,16 @@ import numpy as np
 
 from howsure.answers.replies import Reply, without_reasoning
 from howsure.confidence.comparison import Comparison
-from howsure.information import each_its_own
-from howsure.lazy import cached
+from howsure.core.lazy import cached
+from howsure.core.maths import each_its_own
+from howsure.core.prompts import CHOICES_INSTRUCTION
+from howsure.core.records import Floats, Message, Question, Sample
+from howsure.core.sampling import Request, Sampling
+from howsure.core.templates import Templates
 from howsure.metrics.formulas import Spectrum, spectrum
-from howsure.prompts import CHOICES_INSTRUCTION
-from howsure.records import Floats, Message, Question, Sample
-from howsure.sampling import Request, Sampling
 from howsure.similarity import AnswerSimilarity
 from howsure.similarity.classes import classes_by_answer, meaning_classes
 from howsure.similarity.nli import ENTAILMENT, Nli, statements
-from howsure.templates import Templates
 
 _LONGEST_SHOWN = 200
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from howsure.arrays import normalised
-from howsure.information import BITS_PER_NAT, entropy, shared_information
-from howsure.records import Floats
+from howsure.core.maths import BITS_PER_NAT, entropy, normalised, shared_information
+from howsure.core.records import Floats
 
 Spectrum = tuple[Floats, Floats]
 """Eigenvalues, and their vectors."""

@@ -6,12 +6,11 @@ from statistics import fmean
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.arrays import normalised
-from howsure.information import entropy
+from howsure.core.maths import entropy, normalised
+from howsure.core.records import Floats
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence
 from howsure.metrics.formulas import surprise
-from howsure.records import Floats
 
 # A token's relevance is judged among this many on either side, so that the cost stays linear.
 _SAR_CONTEXT = 32

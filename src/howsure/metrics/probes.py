@@ -8,16 +8,15 @@ import numpy as np
 
 from howsure.answers.replies import Reply, without_reasoning, yes_or_no
 from howsure.answers.tokens import tokens
-from howsure.arrays import normalised
-from howsure.information import each_its_own
+from howsure.chain.rewrites import rewritten_text, setting_and_asking
+from howsure.chain.rewriting import rewritten
+from howsure.core.maths import each_its_own, normalised
+from howsure.core.records import Sample
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence, shown
 from howsure.models.plans import Plan, drawn, together
-from howsure.records import Sample
 from howsure.similarity.classes import classes_of_texts
 from howsure.similarity.lexical import rouge_l
-from howsure.sources.rewrites import rewritten_text, setting_and_asking
-from howsure.sources.rewriting import rewritten
 
 _STATED = re.compile(r"(?<![\w.-])(\d{1,3}(?:[.,]\d+)?|\.\d+)(?!\d) ?(%|percent|(?:/|out of) ?(?:100|10|5)\b)?")
 _SCALE = re.compile(r"\b0 ?(?:to|-|and) ?100\b")

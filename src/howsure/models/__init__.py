@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from howsure.errors import InputError, needs_extra
-from howsure.keywords import checks_keywords
+from howsure.core.errors import InputError, needs_extra
+from howsure.core.keywords import checks_keywords
+from howsure.core.records import FilePath
 from howsure.models.base import Model, Price, embedded_identity
 from howsure.models.cluster import ClusterModel
 from howsure.models.function import FunctionModel
 from howsure.models.server.address import names_service
-from howsure.records import FilePath
 
 DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 

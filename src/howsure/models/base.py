@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, get_args
 
-from howsure.records import Sample, Usage
-from howsure.sampling import Request
+from howsure.core.records import Sample, Usage
+from howsure.core.sampling import Request
 
 Price = tuple[float, float]
 """Of a million prompt tokens, and of a million completion tokens."""

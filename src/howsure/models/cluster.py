@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from howsure.batches import chunks
-from howsure.errors import HowsureError, ModelError, needs_extra, summary
+from howsure.core.batches import chunks
+from howsure.core.errors import HowsureError, ModelError, needs_extra, summary
+from howsure.core.records import Sample
+from howsure.core.sampling import Request
 from howsure.models.base import EMBEDDED_ABILITIES, Ability, Model
-from howsure.records import Sample
-from howsure.sampling import Request
 
 # Actors load their models once for this many requests, which the driver holds in memory meanwhile.
 _REQUESTS_AT_ONCE = 50_000

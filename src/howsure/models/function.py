@@ -7,11 +7,11 @@ from functools import cached_property, partial
 from types import CodeType
 from typing import Any
 
-from howsure.errors import InputError, summary
+from howsure.core.errors import InputError, summary
+from howsure.core.records import Sample, Usage
+from howsure.core.sampling import Draw, Request, cut_at_stop
 from howsure.models.base import Ability, estimate_tokens
 from howsure.models.pooled import Crew, PooledModel
-from howsure.records import Sample, Usage
-from howsure.sampling import Draw, Request, cut_at_stop
 
 _SETTINGS = ("temperature", "seed", "max_tokens", "stop", "top_k", "top_p", "schema")
 

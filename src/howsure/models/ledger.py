@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
-from howsure.errors import InputError, ModelError
+from howsure.core.errors import InputError, ModelError
+from howsure.core.records import FilePath, Sample, Usage
+from howsure.core.sampling import Draw, Request, Sampling
 from howsure.models.base import Model
 from howsure.models.store import SampleStore, request_key
-from howsure.records import FilePath, Sample, Usage
-from howsure.sampling import Draw, Request, Sampling
 
 
 class Ledger:

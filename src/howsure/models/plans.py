@@ -6,11 +6,11 @@ A plan is a generator: it yields the requests that it needs next, is sent their 
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
+from howsure.core.records import Sample
+from howsure.core.sampling import Request
 from howsure.models.base import Model
 from howsure.models.ledger import Ledger
 from howsure.models.store import request_key
-from howsure.records import Sample
-from howsure.sampling import Request
 
 T = TypeVar("T")
 

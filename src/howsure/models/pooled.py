@@ -9,11 +9,11 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from itertools import chain
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import Sample
+from howsure.core.sampling import Draw, Request, failed
 from howsure.models.base import Model
 from howsure.models.threads import event_loop, per_process, raise_if_cancelled
-from howsure.records import Sample
-from howsure.sampling import Draw, Request, failed
 
 # Enough requests ahead that one which waits to retry does not leave the other threads idle.
 _REQUESTS_AHEAD_PER_THREAD = 16

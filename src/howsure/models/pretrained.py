@@ -9,7 +9,7 @@ import torch
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from transformers.utils.logging import set_tqdm_hook
 
-from howsure.errors import HowsureError, InputError, ModelError, named, summary
+from howsure.core.errors import HowsureError, InputError, ModelError, named, summary
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 

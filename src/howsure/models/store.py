@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from howsure.errors import InputError
-from howsure.records import FilePath, Sample, Usage
-from howsure.sampling import Draw, Request
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath, Sample, Usage
+from howsure.core.sampling import Draw, Request
 
 FORMAT = 1
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import ratio
-from howsure.errors import InputError
+from howsure.chain.causes import ADVICE, CAUSES
+from howsure.chain.estimators import SOURCES
+from howsure.chain.explanation import EXPLANATION_FORMAT, STAGES
+from howsure.chain.split import PARTS
+from howsure.core.errors import InputError
+from howsure.core.maths import ratio
 from howsure.evaluation.bootstrap import Estimate, estimate, resampled
 from howsure.files.rows import Row
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief
-from howsure.sources.causes import ADVICE, CAUSES
-from howsure.sources.estimators import SOURCES
-from howsure.sources.explanation import EXPLANATION_FORMAT, STAGES
-from howsure.sources.split import PARTS
 
 _NESTED = ("settings", "sources", "split", "shares", "wordings", "readings", "changes", "stages")
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from howsure.atomic import write_text, writing
-from howsure.errors import needs_extra
-from howsure.records import FilePath, encodable
+from howsure.core.errors import needs_extra
+from howsure.core.records import FilePath, encodable
+from howsure.core.storage import write_text, writing
 
 if TYPE_CHECKING:
     from howsure.reports.figures import Figure

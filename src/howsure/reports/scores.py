@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.evaluation.bootstrap import Estimate, figure
-from howsure.evaluation.metrics import Ranking
-from howsure.evaluation.report import Evaluation, Measured, Outcome
-from howsure.labelling import Labelled, about
-from howsure.recorded import RowScorer
+from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
+from howsure.evaluation.ranking import Ranking
+from howsure.pipeline.labels import Labelled, about
+from howsure.pipeline.rescorer import RowScorer
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief
 

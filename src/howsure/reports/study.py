@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from howsure.chain.estimators import SOURCES
 from howsure.evaluation.bootstrap import Estimate, figure
 from howsure.reports import figures
 from howsure.reports.figures import label
 from howsure.reports.page import Report, Section, Table
-from howsure.sources.estimators import SOURCES
 from howsure.studies.findings import RULE_NAMES, SCENARIO_NAMES, findings
 
 Summary = Mapping[str, Any]

@@ -5,8 +5,8 @@ import socket
 from collections.abc import Callable, Sequence
 from typing import Unpack
 
-from howsure.errors import InputError, needs_extra
-from howsure.keywords import checks_keywords
+from howsure.core.errors import InputError, needs_extra
+from howsure.core.keywords import checks_keywords
 
 with needs_extra("serve", "The server"):
     import uvicorn

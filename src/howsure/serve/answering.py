@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from howsure.api import score
-from howsure.asking import ModelOptions
-from howsure.cascade import FallbackLike, opened
-from howsure.errors import InputError, ModelError
-from howsure.records import Question
-from howsure.results import Result
-from howsure.scoring import ScoreOptions
+from howsure.api.ask import score
+from howsure.core.errors import InputError, ModelError
+from howsure.core.records import Question
+from howsure.pipeline.asker import ModelOptions
+from howsure.pipeline.cascade import FallbackLike, opened
+from howsure.pipeline.result import Result
+from howsure.pipeline.scorer import ScoreOptions
 from howsure.serve.wire import ChatRequest, ResponseFormat, ScoreRequest, Turn, UpstreamFields
 
 _NO_EFFECT: tuple[object, ...] = (None, 0, [], {})

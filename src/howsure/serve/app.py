@@ -10,8 +10,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from howsure.errors import HowsureError, InputError, one_line
-from howsure.keywords import checks_keywords
+from howsure.core.errors import HowsureError, InputError, one_line
+from howsure.core.keywords import checks_keywords
 from howsure.models.threads import awaitable
 from howsure.serve.answering import Answerer, ServeOptions
 from howsure.serve.completions import completion, events

@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from howsure.records import Json
-from howsure.results import Result
+from howsure.core.records import Json
+from howsure.pipeline.result import Result
 from howsure.serve.wire import Confidence
 
 

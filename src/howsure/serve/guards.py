@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from howsure.limits import MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT
+from howsure.core.limits import MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT
 
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 502: "server_error"}
 _TOO_LARGE = f"The request is over {MAX_REQUEST_BYTES // 2**20} MB: shorten it."

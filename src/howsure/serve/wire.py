@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from howsure.limits import MAX_SAMPLES, MAX_SERVED_SAMPLES, MAX_SERVED_TOKENS
-from howsure.records import Json
-from howsure.stored import Share
+from howsure.core.limits import MAX_SAMPLES, MAX_SERVED_SAMPLES, MAX_SERVED_TOKENS
+from howsure.core.records import Json
+from howsure.core.storage import Share
 
 Tokens = Annotated[int, Field(ge=1, le=MAX_SERVED_TOKENS)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from howsure.errors import InputError, named
+from howsure.core.errors import InputError, named
 from howsure.similarity.answer import AnswerSimilarity
 from howsure.similarity.base import CheckedSimilarity, FunctionSimilarity, Similarity
 from howsure.similarity.lexical import ExactSimilarity, JaccardSimilarity, Rouge1Similarity, RougeLSimilarity

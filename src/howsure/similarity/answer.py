@@ -10,7 +10,7 @@ from howsure.answers.terms import NEGATED, Term, terms
 from howsure.answers.tokens import sentences, tokens
 from howsure.answers.units import units_of
 from howsure.answers.values import without_latex
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 from howsure.similarity.lexical import exact_key, rouge_l
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.errors import InputError
-from howsure.records import Floats
+from howsure.core.errors import InputError
+from howsure.core.records import Floats
 
 T = TypeVar("T")
 _ROUNDING = 1e-4

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.answer import AnswerSimilarity
 
 _ANSWERS = AnswerSimilarity()

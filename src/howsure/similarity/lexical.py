@@ -10,7 +10,7 @@ from rapidfuzz.process import cdist
 
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 
 _ARTICLES = ("a", "an", "the")

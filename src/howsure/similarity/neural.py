@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.arrays import cosines
-from howsure.errors import needs_extra
-from howsure.records import Floats, encodable
+from howsure.core.errors import needs_extra
+from howsure.core.maths import cosines
+from howsure.core.records import Floats, encodable
 from howsure.similarity.base import Similarity
 from howsure.similarity.nli import DEFAULT_NLI_MODEL, ENTAILMENT, load_nli, statements
 

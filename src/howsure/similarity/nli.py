@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.arrays import normalised
-from howsure.errors import ModelError, needs_extra
-from howsure.records import Floats, encodable
+from howsure.core.errors import ModelError, needs_extra
+from howsure.core.maths import normalised
+from howsure.core.records import Floats, encodable
 from howsure.similarity.deberta import narrow_relative_attention
 
 DEFAULT_NLI_MODEL = "cross-encoder/nli-deberta-v3-xsmall"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from howsure.answers.replies import Reply
 from howsure.answers.structures import json_leaves, sql_tokens, unfenced
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 from howsure.similarity.lexical import jaccard
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences, tokens
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.nli import CONTRADICTION, ENTAILMENT, Nli
 
 _UNSEEN = 0.25

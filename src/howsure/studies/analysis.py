@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import known_mean
-from howsure.errors import InputError
+from howsure.chain.estimators import SOURCES
+from howsure.core.errors import InputError
+from howsure.core.maths import known_mean
+from howsure.core.records import Floats, Json, Usage
 from howsure.evaluation.bootstrap import Estimate, estimate
-from howsure.profiles.judging import best_rule, judged
-from howsure.profiles.rules import SCENARIOS, Cells, Rule, Scenario
-from howsure.profiles.saved import Profiles, are_alike
-from howsure.records import Floats, Json, Usage
-from howsure.sources.estimators import SOURCES
 from howsure.studies.cells import LABELS, Cell
 from howsure.studies.folder import StudyFolder, read_part
+from howsure.studies.profiles.judging import best_rule, judged
+from howsure.studies.profiles.rules import SCENARIOS, Cells, Rule, Scenario
+from howsure.studies.profiles.saved import Profiles, are_alike
 
 _FEW_QUESTIONS = 20
 

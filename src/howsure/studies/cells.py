@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import ratio
+from howsure.chain.estimators import SOURCES, scaled
+from howsure.core.maths import ratio
+from howsure.core.records import Floats
 from howsure.evaluation.bootstrap import weight_table
-from howsure.evaluation.metrics import Ranking
+from howsure.evaluation.ranking import Ranking
 from howsure.metrics import METRICS
-from howsure.profiles.dependence import BINS, difficulty_bins, information
-from howsure.records import Floats
-from howsure.sources.estimators import SOURCES, scaled
+from howsure.studies.profiles.dependence import BINS, difficulty_bins, information
 
 LABELS = ("separate", "shared", "majority")
 """A question is uncertain by the accuracy of separate samples, by that of the chains' own, or by a wrong majority."""

@@ -6,27 +6,27 @@ from functools import partial
 from typing import Any
 
 from howsure.answers.replies import Reply
-from howsure.batches import chunks
-from howsure.errors import InputError, ModelError
-from howsure.explaining import Explainer
+from howsure.chain.chain import answered
+from howsure.chain.explanation import Explanation
+from howsure.chain.formats import Format
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError, ModelError
+from howsure.core.prompts import messages_for
+from howsure.core.records import Message, Question, Usage
+from howsure.core.sampling import Sampling
+from howsure.core.templates import Templates
 from howsure.grading import Case
 from howsure.grading.rules import by_kind
-from howsure.measuring import Measurer, Sampled
 from howsure.metrics.evidence import Probing
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out, together
-from howsure.prompts import messages_for
-from howsure.records import Message, Question, Usage
-from howsure.results import Result
-from howsure.sampling import Sampling
-from howsure.scoring import Scorer
-from howsure.sources.chain import answered
-from howsure.sources.explanation import Explanation
-from howsure.sources.formats import Format
+from howsure.pipeline.explainer import Explainer
+from howsure.pipeline.measurer import Measurer, Sampled
+from howsure.pipeline.result import Result
+from howsure.pipeline.scorer import Scorer
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
 from howsure.studies.datasets import Item
-from howsure.templates import Templates
 
 _QUESTIONS_A_ROUND = 30
 

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from howsure.errors import InputError
-from howsure.limits import MAX_SAMPLES
+from howsure.chain.formats import Kind
+from howsure.core.errors import InputError
+from howsure.core.limits import MAX_SAMPLES
+from howsure.core.storage import Stored
 from howsure.metrics import listed
 from howsure.metrics.evidence import Counts
 from howsure.models import Deferred
-from howsure.sources.formats import Kind
-from howsure.stored import Stored
 
 Count = Annotated[int, Field(ge=2, le=MAX_SAMPLES)]
 

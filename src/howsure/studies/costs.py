@@ -3,10 +3,10 @@
 from statistics import fmean
 from typing import NamedTuple
 
+from howsure.core.prompts import messages_for
+from howsure.core.records import Usage
 from howsure.metrics import expanded
 from howsure.models.base import ASSUMED_REPLY_TOKENS, cost_of, estimate_tokens
-from howsure.prompts import messages_for
-from howsure.records import Usage
 from howsure.studies.config import Config, DatasetEntry
 from howsure.studies.datasets import chosen_items
 

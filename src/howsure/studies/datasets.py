@@ -6,10 +6,10 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from howsure.errors import InputError, needs_extra, summary
+from howsure.core.errors import InputError, needs_extra, summary
+from howsure.core.records import Question
 from howsure.files.reading import read_rows
 from howsure.files.rows import Row
-from howsure.records import Question
 from howsure.studies.config import DatasetEntry
 
 # The split of each that has gold answers.

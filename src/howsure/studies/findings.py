@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from howsure.sources.estimators import SOURCE_NAMES
+from howsure.chain.estimators import SOURCE_NAMES
 
 RULE_NAMES = {
     "paper": "the paper's rule",

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from howsure.atomic import writing
-from howsure.errors import InputError
-from howsure.stored import opened_json, save_json
+from howsure.core.errors import InputError
+from howsure.core.storage import opened_json, save_json, writing
 from howsure.studies.config import file_name
 
 FORMAT = 1

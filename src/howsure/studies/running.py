@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import Progress
+from howsure.core.templates import Templates
 from howsure.models import resolve_model
 from howsure.models.ledger import open_ledger
-from howsure.records import Progress
 from howsure.studies.collecting import Collector
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
 from howsure.studies.datasets import chosen_items
 from howsure.studies.folder import StudyFolder, read_part, write_part
-from howsure.templates import Templates
 
 
 def collect(

@@ -4,7 +4,7 @@ from howsure.cli.show.explanations import show_sources
 from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import literal, out
 from howsure.evaluation.bootstrap import figure
-from howsure.profiles.advice import Advice
+from howsure.studies.profiles.advice import Advice
 
 
 def show_advice(advice: Advice) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from rich.table import Table
 
-from howsure.calibration.saved import Calibration, Certificate
+from howsure.calibration.calibration import Calibration, Certificate
 from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import literal, out
 from howsure.evaluation.bootstrap import figure
-from howsure.evaluation.metrics import FIGURES
-from howsure.evaluation.report import Evaluation
+from howsure.evaluation.evaluation import Evaluation
+from howsure.evaluation.ranking import FIGURES
 
 _MEANINGS = {
     "auroc": "AUROC (ranking; 0.5 is chance)",

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
+from howsure.chain.estimators import SOURCE_NAMES
+from howsure.chain.explanation import Explanation, failures
+from howsure.chain.split import PARTS
 from howsure.cli.show.layout import add_bar, bar_grid
 from howsure.cli.terminal import literal, out
-from howsure.sources.estimators import SOURCE_NAMES
-from howsure.sources.explanation import Explanation, failures
-from howsure.sources.split import PARTS
 
 _MOST_ANSWERS = 5
 

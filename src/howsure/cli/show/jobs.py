@@ -4,9 +4,9 @@ from pathlib import Path
 
 import typer
 
+from howsure.api.jobs import Summary
 from howsure.cli.terminal import complain, err, literal
-from howsure.jobs import Summary
-from howsure.records import Usage
+from howsure.core.records import Usage
 
 
 def describe_usage(usage: Usage) -> str:

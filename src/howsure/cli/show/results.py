@@ -8,9 +8,9 @@ from rich.text import Text
 from howsure.cli.show.jobs import counted, describe_usage
 from howsure.cli.show.layout import add_bar, bar_grid
 from howsure.cli.terminal import literal, out
+from howsure.core.records import Span
 from howsure.evaluation.bootstrap import figure
-from howsure.records import Span
-from howsure.results import Result
+from howsure.pipeline.result import Result
 
 _MOST_ALTERNATIVES = 6
 _NON_ANSWERS = {

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from howsure.errors import summary
+from howsure.core.errors import summary
+from howsure.core.sampling import Draw
 from howsure.models.embedded.attention import IMPLEMENTATION
 from howsure.models.embedded.branch import Branch, Job
 from howsure.models.embedded.decoder import Decoder, PlainDecoder
 from howsure.models.embedded.packing import pack_linear_layers
 from howsure.models.embedded.tree_decoder import Budget, TreeDecoder
-from howsure.sampling import Draw
 
 _log = logging.getLogger("howsure")
 

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from howsure.records import FinishReason
-from howsure.sampling import Draw
+from howsure.core.records import FinishReason
+from howsure.core.sampling import Draw
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from typing import Any
 from jinja2 import TemplateError
 from tokenizers.decoders import DecodeStream
 
-from howsure.errors import InputError, ModelError, summary
+from howsure.core.errors import InputError, ModelError, summary
+from howsure.core.records import Sample, Usage, encodable
+from howsure.core.sampling import Request, cut_at_stop
 from howsure.models.embedded.branch import Branch, Job
 from howsure.models.embedded.grammars import Grammars
-from howsure.records import Sample, Usage, encodable
-from howsure.sampling import Request, cut_at_stop
 
 DEFAULT_MAX_TOKENS = 256
 

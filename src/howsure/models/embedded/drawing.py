@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from howsure.core.sampling import TOP_LOGPROBS
 from howsure.models.embedded.branch import Branch, Job
-from howsure.sampling import TOP_LOGPROBS
 
 _BLOCK = 256
 _GREEDY_BELOW = 1e-5

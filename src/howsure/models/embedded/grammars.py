@@ -9,7 +9,7 @@ import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer
 from numpy.typing import NDArray
 
-from howsure.errors import InputError, one_line
+from howsure.core.errors import InputError, one_line
 
 
 class SchemaConstraint:

@@ -12,7 +12,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from howsure.errors import InputError, ModelError, summary
+from howsure.core.errors import InputError, ModelError, summary
+from howsure.core.records import Floats, Sample
+from howsure.core.sampling import Request, failed
 from howsure.models.base import EMBEDDED_ABILITIES, Ability, Model, embedded_identity
 from howsure.models.embedded.adapting import decoder_for
 from howsure.models.embedded.branch import Branch
@@ -20,8 +22,6 @@ from howsure.models.embedded.chat import Chat
 from howsure.models.embedded.tree_decoder import TreeDecoder
 from howsure.models.pretrained import loading, pick_device, pick_dtype
 from howsure.models.threads import per_process, raise_if_cancelled
-from howsure.records import Floats, Sample
-from howsure.sampling import Request, failed
 
 # Results leave in order, so this bounds how many finished samples can wait behind a slow one.
 _MOST_SAMPLES_AHEAD = 4096

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 from urllib.parse import urlsplit, urlunsplit
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 
 # Prefix: the address, and the variable that holds its key.
 SERVICES = {

@@ -9,15 +9,15 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from howsure.errors import InputError, ModelError, named
+from howsure.core.errors import InputError, ModelError, named
+from howsure.core.records import Sample, Usage
+from howsure.core.sampling import TOP_LOGPROBS, Draw, Request, Sampling, cut_at_stop, failed
 from howsure.models.base import Ability, Price, estimate_tokens
 from howsure.models.pooled import Crew, PooledModel
 from howsure.models.server.address import locate
 from howsure.models.server.dialects import DIALECTS, Dialect, kind_by_host, kind_by_listing
 from howsure.models.server.responses import read_choice, reported_tokens
 from howsure.models.server.transport import Response, Transport
-from howsure.records import Sample, Usage
-from howsure.sampling import TOP_LOGPROBS, Draw, Request, Sampling, cut_at_stop, failed
 
 _TOO_LONG = re.compile(r"context|too long|too large|exceeds? the|reduce the length|content.filter", re.IGNORECASE)
 _REFUSES_N = re.compile(r"""(?:^|[\s'"`:])n(?:$|[\s'"`=:,.])|n_cmpl|candidate|multiple (?:choices|completions)""", re.I)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from howsure.information import entropy
-from howsure.records import Sample, finish_reason
-from howsure.schemas import described_calls
+from howsure.core.maths import entropy
+from howsure.core.records import Sample, finish_reason
+from howsure.core.schemas import described_calls
 
 # Servers write -9999 or about -3.4e38 for a value that they do not have.
 _MISSING_BELOW = -9000

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import httpx2 as httpx
 
-from howsure.errors import ModelError, one_line
-from howsure.limits import MAX_ROW_BYTES
+from howsure.core.errors import ModelError, one_line
+from howsure.core.limits import MAX_ROW_BYTES
 from howsure.models.pooled import Crew
 from howsure.models.server.address import Address
 from howsure.models.threads import per_process

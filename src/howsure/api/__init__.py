@@ -1,0 +1,1 @@
+"""What users call: the client, and one function for each job."""

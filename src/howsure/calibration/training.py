@@ -1,0 +1,161 @@
+"""From labelled questions to a calibration."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from howsure.calibration.calibration import AnswerSets, Calibration, Settings
+from howsure.calibration.certifying import certificate
+from howsure.calibration.crossvalidation import Candidate, choose
+from howsure.calibration.examples import Example
+from howsure.calibration.features import UserFeatures, has_logprobs
+from howsure.calibration.guarantees import answers_needed, conformal_cut
+from howsure.calibration.methods import METHODS, Inputs
+from howsure.confidence.operators import OPERATORS
+from howsure.core.errors import InputError, named, one_of
+from howsure.metrics import MetricsLike, expanded
+
+LEAST_QUESTIONS = 10
+# With fewer, the labels do more good certifying plain agreement than fitting something better.
+_QUESTIONS_TO_SPLIT = 2000
+
+
+class FitOptions(TypedDict, total=False):
+    aggregator: Any
+    """platt, isotonic, bayes, bayes-naive, logistic, forest, views, or a scikit-learn classifier. Default: the best."""
+    score: str | None
+    """What platt or isotonic maps: an operator, or "logprob". Default: mean."""
+    features: UserFeatures | None
+    """Numbers of your own for each reply. Platt and isotonic map the first; the classifiers add them all."""
+    metrics: MetricsLike | None
+    """Make the confidence from these. Those that ask the model must be in the rows already."""
+    max_error: float | None
+    """Certify a threshold at or above which at most this share of answers is wrong."""
+    early_stop: bool
+    """Certify it with early stopping switched on."""
+    coverage: float | None
+    """Also give answer sets that hold a right answer for this share of questions."""
+
+
+def check_options(options: FitOptions) -> None:
+    for name, value in (("max_error", options.get("max_error")), ("coverage", options.get("coverage"))):
+        if value is not None and not 1e-6 <= value < 1:
+            raise InputError(f"{name} is {value}: give a share between 0 and 1, such as 0.1 for 10%.")
+    if options.get("early_stop") and (options.get("max_error") is None or options.get("coverage")):
+        raise InputError("Early stopping changes only a certified threshold: give max_error, and no coverage.")
+    if options.get("early_stop") and options.get("metrics"):
+        raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
+    _candidates([], options)
+
+
+def fit_examples(examples: Sequence[Example], settings: Settings, **options: Unpack[FitOptions]) -> Calibration:
+    check_options(options)
+    fitting, certifying = examples, examples
+    if (max_error := options.get("max_error")) is not None:
+        if options.get("aggregator") in (None, "auto") and len(examples) < _QUESTIONS_TO_SPLIT:
+            options["aggregator"] = None if options.get("features") or options.get("metrics") else "platt"
+        fitting, certifying = _split(examples, max_error, options)
+    fitting = [example for example in fitting if example.labelled.any()]
+    _check_labels(fitting)
+    keeps_choice = sum((example.labelled > 0).mean() for example in fitting) < 0.9 * len(fitting)
+    candidates = _candidates(fitting, options)
+    method, predictor, report = choose(fitting, candidates, options.get("features"), keeps_choice=keeps_choice)
+    calibration = Calibration(
+        method=method,
+        settings=settings,
+        report=report,
+        answer_sets=_answer_sets(examples, options.get("coverage"), keeps_choice),
+        keeps_choice=keeps_choice,
+        inputs=candidates[method].inputs,
+        predictor=predictor,
+        features=options.get("features"),
+    )
+    if max_error is None:
+        return calibration
+    certified = certificate(calibration, certifying, max_error, early_stop=options.get("early_stop", False))
+    return calibration.model_copy(update={"certificate": certified})
+
+
+def _split(
+    examples: Sequence[Example], max_error: float, options: FitOptions
+) -> tuple[Sequence[Example], Sequence[Example]]:
+    """A rising curve only renames thresholds on agreement, which no label shaped: all can then certify."""
+    only_renames = options.get("aggregator") == "platt" and not any(
+        map(options.get, ("score", "features", "early_stop"))
+    )
+    needed = answers_needed(max_error) * (1 if only_renames else 2)
+    if len(examples) < needed:
+        raise InputError(
+            f"Certifying an error rate of {max_error:.3g} takes at least {needed} labelled questions, and that only "
+            f"if none is wrong; there are {len(examples)}. Nothing was certified: label about {10 * needed}."
+        )
+    if only_renames:
+        return examples, examples
+    shuffled = [examples[at] for at in np.random.default_rng(0).permutation(len(examples))]
+    return shuffled[: len(examples) // 2], shuffled[len(examples) // 2 :]
+
+
+def _check_labels(examples: Sequence[Example]) -> None:
+    if len(examples) < LEAST_QUESTIONS:
+        raise InputError(
+            f"Only {len(examples)} questions have a labelled answer to fit on: "
+            f"label at least {LEAST_QUESTIONS}, and better a few hundred."
+        )
+    for kind, missing in (("wrong", "right"), ("right", "wrong")):
+        if not any(getattr(example, missing).any() for example in examples):
+            raise InputError(f"Every labelled answer is {kind}: add questions whose answers are {missing}.")
+
+
+def _candidates(examples: Sequence[Example], options: FitOptions) -> dict[str, Candidate]:
+    from howsure.calibration import learners
+
+    aggregator, features, score = options.get("aggregator") or "auto", options.get("features"), options.get("score")
+    inputs = partial(
+        Inputs,
+        score=one_of("score", score or "mean", (*OPERATORS, "logprob")),
+        logprobs=all(has_logprobs(example.comparison) for example in examples),
+        user_features=features and getattr(features, "__name__", "features"),
+        metrics=_stand_ins(examples, options["metrics"]) if examples and options.get("metrics") else (),
+    )
+    if not isinstance(aggregator, str):
+        if not hasattr(aggregator, "predict_proba"):
+            raise InputError("The aggregator must be a name, or a scikit-learn classifier with predict_proba.")
+        learner = partial(learners.from_estimator, aggregator)
+        return {type(aggregator).__name__: Candidate(inputs(sees="summary"), learner)}
+    usable = [name for name, method in METHODS.items() if method.least_questions in range(len(examples) + 1)]
+    names = named("aggregator", aggregator, {"auto": usable} | {name: [name] for name in METHODS})
+    if options.get("metrics"):
+        names = _taking_metrics(names, chosen=names is not usable, several=len(inputs(sees="metrics").metrics) > 1)
+    elif names == ["metrics"]:
+        raise InputError("The aggregator `metrics` needs some: name them with --metrics.")
+    return {
+        name: Candidate(inputs(sees=METHODS[name].sees), getattr(learners, METHODS[name].learner)) for name in names
+    }
+
+
+def _taking_metrics(names: list[str], *, chosen: bool, several: bool) -> list[str]:
+    """One metric becomes the confidence by itself. Several may also join the views of agreement."""
+    if not chosen:
+        return ["metrics", *(["views"] if several and "views" in names else [])]
+    if METHODS[names[0]].sees in ("score", "row"):
+        raise InputError(f"The aggregator {names[0]} takes no metrics: use metrics, logistic, forest or views.")
+    return names
+
+
+def _stand_ins(examples: Sequence[Example], metrics: MetricsLike | None) -> tuple[tuple[str, float], ...]:
+    found = []
+    for metric in expanded(metrics):
+        known = [value for e in examples if (value := e.comparison.metrics.get(metric.name)) is not None]
+        if known:
+            found.append((metric.name, float((np.max if metric.higher == "doubt" else np.min)(np.hstack(known)))))
+    return tuple(found)
+
+
+def _answer_sets(examples: Sequence[Example], coverage: float | None, keeps_choice: bool) -> AnswerSets | None:
+    if coverage is None:
+        return None
+    if keeps_choice:
+        raise InputError("Answer sets need every sample labelled: give gold answers, or leave out coverage.")
+    return AnswerSets(coverage=coverage, cut=conformal_cut([e.correct_share for e in examples], coverage))

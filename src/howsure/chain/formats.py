@@ -1,0 +1,80 @@
+"""The kinds of question that the chain knows, and the strict reading of their `Answer:` lines."""
+
+import re
+from typing import Literal, get_args
+
+from howsure.answers.asked import Asked
+from howsure.answers.extraction import bare_value
+from howsure.answers.options import chosen_outright
+from howsure.answers.replies import Reply, without_reasoning
+from howsure.answers.statements import stated_answer
+from howsure.chain.rewrites import setting_and_asking
+from howsure.core.errors import InputError, one_of
+from howsure.core.prompts import lettered
+from howsure.core.records import Question, Sample
+from howsure.core.sampling import Request, Sampling
+from howsure.core.templates import Templates
+
+Kind = Literal["choice", "reading", "short", "worked"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+_ESSAY = re.compile(r"\W*(?:why|explain|describe|discuss|prove|compare|how (?:do|does|can|should))\b", re.IGNORECASE)
+_MATHS = re.compile(r"\$.*\$|\\[a-z]{2,}|\d ?[-+*/^=] ?[\d(a-z]\b")
+
+
+def checked_kind(kind: str | None) -> Kind | None:
+    return None if kind is None else one_of("kind", kind, KINDS)
+
+
+def kind_of(question: Question) -> Kind:
+    asked = Asked(question.text)
+    if question.choices:
+        return "choice"
+    if question.context:
+        return "reading"
+    is_sum = asked.wants_quantity and len(asked.numbers) > 1
+    return "worked" if is_sum or _ESSAY.match(question.text) or _MATHS.search(question.text[:2000]) else "short"
+
+
+class Format:
+    """How one question is put, in any wording, and how its replies are read."""
+
+    def __init__(
+        self, question: Question, templates: Templates, kind: Kind | None = None, *, whole: bool = False
+    ) -> None:
+        if question.history:
+            raise InputError("Only a single question can be explained: put what matters of the conversation into it.")
+        self.question, self.templates, self.kind = question, templates, kind or kind_of(question)
+        if (self.kind == "choice") != bool(question.choices):
+            raise InputError("The kind `choice` is for questions with choices, and only those: leave the kind out.")
+        self.asked = Asked(question.text, question.choices)
+        self._setting, self.original = ("", question.text.strip()) if whole else setting_and_asking(question.text)
+        """`original` is what gets rewritten."""
+
+    def request(self, template: str, sampling: Sampling, wording: str, **fields: str) -> Request:
+        """The passage, the sentences that set the scene and the options are attached unchanged."""
+        context, wording = self.question.context or "", self._setting + wording
+        if context and self.kind != "reading":
+            wording = f"{context}\n\n{wording}"
+        parts = {"question": wording, "context": context, "choices": lettered(self.question.choices)}
+        return self.templates.request(template, sampling, **parts, **fields)
+
+    def lacks_its_line(self, sample: Sample) -> bool:
+        """Whether the reply is finished and says something, but states no answer."""
+        if (
+            sample.finish_reason not in ("stop", None)
+            or "answer:" in without_reasoning(sample.text).lower()
+            or self.answer(sample)
+        ):
+            return False
+        return Reply(sample.text, self.asked).non_answer in (None, "no_option")
+
+    def answer(self, sample: Sample) -> str | None:
+        """What the reply states, or None. The format was asked for, so nothing is guessed from prose."""
+        reply = Reply(sample.text, self.asked, cut_off=sample.finish_reason == "length")
+        if reply.non_answer or sample.finish_reason in ("error", "refusal") or not reply.final:
+            return None
+        stated = stated_answer(reply.body, cut_off=reply.cut_off, has_options=bool(self.asked.options))
+        is_bare = not reply.cut_off and (bare_value(reply.body) or chosen_outright(reply.body, self.asked))
+        is_refusal = stated and Reply(stated, self.asked).non_answer == "refusal"
+        return reply.final.text if (stated or is_bare) and not is_refusal else None

@@ -1,0 +1,90 @@
+"""A grown chain, read: its answers in classes, and what is estimated from them."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howsure.answers.replies import Reply
+from howsure.chain import estimators
+from howsure.chain.causes import MOST_UNUSABLE, Verdict, verdict
+from howsure.chain.chain import Chain
+from howsure.chain.split import Nested, same_class
+from howsure.core.lazy import cached
+from howsure.core.records import Floats
+from howsure.similarity.classes import classes_of_texts
+from howsure.similarity.lexical import exact_key
+
+_ESTIMATES = ("su", "su_rouge5", "su_bleu5", "au", "au_l1", "au_l2", "eu", "ou")
+
+
+class Reading:
+    """Only leaves whose calls all came through are evidence. An unreadable answer agrees with nothing."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        found = [(p, c, leaf) for p, c, leaf in chain.leaves() if not leaf.failed]
+        self.paraphrases = np.array([p for p, _, _ in found], np.int64)
+        self.clarifications = np.array([c for _, c, _ in found], np.int64)
+        self.leaves = [leaf for _, _, leaf in found]
+        self._answers = [leaf.first for leaf in self.leaves] + [leaf.checked for leaf in self.leaves]
+
+    @cached
+    def classes(self) -> dict[str | None, int | None]:
+        """Of every answer. The commonest spelling leads its class."""
+        common = [answer for answer, _ in Counter(self._answers).most_common()]
+        return dict(zip(common, classes_of_texts(common, self.chain.form.asked), strict=True))
+
+    @property
+    def unusable(self) -> float:
+        """The share of the design's leaves that failed, were never reached, or could not be read."""
+        readable = sum(leaf.is_readable for leaf in self.leaves)
+        return 1 - readable / self.chain.design.leaves
+
+    @cached
+    def nested(self) -> Nested | None:
+        return self._nested(np.ones(len(self.leaves), bool))
+
+    def _nested(self, kept: NDArray[np.bool_]) -> Nested | None:
+        if not kept.any() or min(self.chain.design) < 2:
+            return None
+        classes = [self.classes[answer] for answer in compress(self._answers, [*kept, *kept])]
+        return Nested(self.paraphrases[kept], self.clarifications[kept], same_class(classes))
+
+    @cached
+    def verdict(self) -> Verdict:
+        """Unreadable answers add to the disagreement, so they rule out "consistent". They never make a cause."""
+        if self.unusable > MOST_UNUSABLE:
+            return "unusable"
+        readable = self._nested(np.array([leaf.is_readable for leaf in self.leaves]))
+        if not self.nested or not readable:
+            return "unclear"
+        found = verdict(readable)
+        return "unusable" if found == "consistent" and verdict(self.nested) != found else found
+
+    def rewrites(self) -> list[tuple[str, str]]:
+        """Each clarification, after its paraphrase."""
+        sound = (p for p in self.chain.paraphrases if not p.fault)
+        return [(p.text, c.text) for p in sound for c in p.clarifications if not c.fault]
+
+    def estimates(self, embeddings: Mapping[str, Floats] | None) -> dict[str, float | None]:
+        """The paper's estimators, unscaled. Too few leaves would look certain, so those give None."""
+        found: dict[str, float | None] = dict.fromkeys(_ESTIMATES)
+        if paraphrases := [p.text for p in self.chain.paraphrases if not p.fault]:
+            found |= estimators.surface(self.chain.form.original, paraphrases)
+        if embeddings is not None and (pairs := self.rewrites()):
+            found |= estimators.aleatoric(
+                *(np.array([embeddings[t] for t in side]) for side in zip(*pairs, strict=True))
+            )
+        if len(self.leaves) >= max(2, self.chain.design.leaves / 2):
+            keys = [self._key(answer) for answer in self._answers]
+            first, checked = keys[: len(self.leaves)], keys[len(self.leaves) :]
+            found |= {"eu": estimators.epistemic(checked), "ou": estimators.operational(first, checked)}
+        return found
+
+    def _key(self, answer: str | None) -> Hashable | None:
+        """The paper matches a passage's phrases exactly. Free answers need meaning classes."""
+        form = self.chain.form
+        return exact_key(Reply(answer, form.asked)) if answer and form.kind == "reading" else self.classes[answer]

@@ -1,0 +1,161 @@
+"""The frozen records that pass between the layers."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howsure.core.errors import InputError
+from howsure.core.limits import MAX_PROMPT_CHARACTERS
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Json = dict[str, Any]
+FilePath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+"""Called with how many are done, and how many there are."""
+FinishReason = Literal["stop", "length", "refusal", "error"]
+
+
+_UNFINISHED: dict[str, FinishReason] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "refusal": "refusal",
+    "error": "error",
+    "content_filter": "error",
+}
+
+
+def finish_reason(reported: object) -> FinishReason | None:
+    """Ours, for any service's or log's."""
+    return _UNFINISHED.get(str(reported).lower(), "stop") if reported else None
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class Usage(NamedTuple):
+    """What samples cost. Tokens that a model does not report are estimated from the text."""
+
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None
+    """Money, where prices were given."""
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage | None"]) -> "Usage":
+        *counts, costs = zip(cls(), *filter(None, parts), strict=True)
+        priced = [cost for cost in costs if cost is not None]
+        requests, prompt_tokens, completion_tokens = map(sum, counts)
+        return cls(requests, prompt_tokens, completion_tokens, round(sum(priced), 10) if priced else None)
+
+    def in_openai_form(self) -> dict[str, int]:
+        counts = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
+        return counts | {"total_tokens": sum(counts.values())}
+
+
+class Sample(NamedTuple):
+    """One reply from a model. A failed draw has no text, and says why in `error`."""
+
+    text: str
+    finish_reason: FinishReason | None = None
+    temperature: float | None = None
+    token_logprobs: tuple[float, ...] | None = None
+    """Natural logs, before temperature. The token that ended the reply is included."""
+    error: str | None = None
+    usage: Usage | None = None
+    """Of the request that drew it. Where one request drew several, the first carries it all."""
+    reasoning: str | None = None
+    """Where a server returns it apart from the answer."""
+    mean_logprob: float | None = None
+    """For a recorded sample that comes without its tokens."""
+    tokens: tuple[str, ...] | None = None
+    """The text of each of `token_logprobs`."""
+    token_entropies: tuple[float, ...] | None = None
+    """In bits, of the distribution that each token was drawn from. Given with `top_logprobs`."""
+    top_logprobs: Mapping[str, float] | None = None
+    """The likeliest first tokens, where they were asked for."""
+    tool_calls: Sequence[Mapping[str, Any]] | None = None
+    """As the server sent them. `text` then holds their names and arguments as JSON."""
+
+    @property
+    def logprob(self) -> float | None:
+        """The mean token log-probability, or None where the model gave none."""
+        return sum(self.token_logprobs) / len(self.token_logprobs) if self.token_logprobs else self.mean_logprob
+
+    @classmethod
+    def failed(cls, error: str, temperature: float | None = None) -> "Sample":
+        return cls("", "error", temperature, error=error)
+
+
+class Span(NamedTuple):
+    """A sentence, claim or token of an answer."""
+
+    text: str
+    confidence: float
+    doubtful: bool
+
+
+Prompt = str | Sequence[Mapping[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What is asked: `text`, after the earlier turns in `history`."""
+
+    text: str
+    context: str | None = None
+    choices: tuple[str, ...] = ()
+    history: tuple[Message, ...] = ()
+    tool_turns: tuple[Message, ...] = ()
+    """The calls and results that have followed the question so far."""
+
+    @classmethod
+    def of(cls, prompt: Prompt, *, context: str | None = None, choices: Sequence[str] | None = None) -> "Question":
+        """Check a user's text or conversation, and make it a question."""
+        *history, last = _messages(prompt)
+        if last["role"] != "user":
+            raise InputError(f"The conversation ends with the {last['role']}: end it with a user message.")
+        if not last["content"].strip():
+            raise InputError("The question is empty: give some text to ask.")
+        if context is not None and not isinstance(context, str):
+            raise InputError(f"The context is a {type(context).__name__}: give it as one text.")
+        size = sum(len(message["content"]) for message in (*history, last)) + len(context or "")
+        if size > MAX_PROMPT_CHARACTERS:
+            raise InputError(f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters: shorten it.")
+        return cls(last["content"], context or None, checked_choices(choices), tuple(history))
+
+
+def checked_choices(choices: object) -> tuple[str, ...]:
+    if choices is None:
+        return ()
+    if not isinstance(choices, list | tuple) or not all(isinstance(c, str | int | float) for c in choices):
+        raise InputError('The choices must be a list of texts, such as ["Paris", "Lyon"].')
+    if len(choices) > len(ascii_uppercase):
+        raise InputError(f"There are {len(choices)} choices: give at most 26, one for each letter.")
+    return tuple(map(str, choices))
+
+
+def _messages(prompt: object) -> list[Message]:
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": prompt}]
+    if isinstance(prompt, Sequence) and prompt and all(map(_is_message, prompt)):
+        return [{"role": message["role"], "content": message["content"]} for message in prompt]
+    raise InputError('The question must be a text, or a list of messages with a "role" and a "content" text.')
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(value.get(key), str) for key in ("role", "content"))
+
+
+def encodable(text: str) -> str:
+    """Replace half an emoji, as cut-off JSON leaves it, which no tokenizer or terminal takes."""
+    return text.encode(errors="replace").decode()

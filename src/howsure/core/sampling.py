@@ -1,0 +1,157 @@
+"""What to draw from a model: the temperature sweep, and the request that carries it."""
+
+import hashlib
+import json
+import math
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from howsure.core.errors import InputError
+from howsure.core.limits import MAX_SAMPLES
+from howsure.core.records import Message, Sample
+from howsure.core.schemas import SchemaLike, checked_schema
+
+TOP_LOGPROBS = 20
+DEFAULT_SAMPLES = 12
+DEFAULT_TEMPERATURES = (0.25, 0.5, 0.75, 1.0)
+
+_RECORDED = ("samples", "temperatures", "max_tokens", "seed", "stop", "top_k", "top_p", "schema")
+
+
+class Draw(NamedTuple):
+    """One sample to draw. Its seed depends only on the run's seed, the prompt and its place in the sweep."""
+
+    place: int
+    temperature: float
+    seed: int
+
+    @property
+    def server_seed(self) -> int:
+        """Services take 32 signed bits at most, and add each choice's number to it."""
+        return self.seed % (2**31 - 128)
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """The settings that decide which samples are drawn."""
+
+    samples: int
+    temperatures: tuple[float, ...]
+    max_tokens: int | None
+    seed: int
+    stop: tuple[str, ...]
+    top_k: int | None
+    top_p: float | None
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema that every reply must follow."""
+    extra: Mapping[str, Any] | None = None
+    """Further fields of a server's request, such as tools."""
+    top_logprobs: bool = False
+    """Whether samples also bring their tokens' entropies, and the likeliest first tokens."""
+    opening: str | None = None
+    """How the reply was asked to begin. The embedded model writes that much for it."""
+    reply: str | None = None
+    """Draw nothing: give the log-probabilities of this reply."""
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        samples: int | None = None,
+        temperatures: Sequence[float] | float | None = None,
+        max_tokens: int | None = None,
+        seed: int | None = None,
+        stop: Sequence[str] | str | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        schema: SchemaLike | None = None,
+        extra: Mapping[str, Any] | None = None,
+    ) -> "Sampling":
+        """Check a user's settings and fill in the defaults. No seed means a fresh one, kept for the record."""
+        stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
+        if not all(isinstance(text, str) and text for text in stops):
+            raise InputError("A stop string is empty: give at least one character.")
+        if top_p is not None and not 0 < top_p <= 1:
+            raise InputError(f"top_p is {top_p}: give a number above 0, up to 1.")
+        return cls(
+            samples=DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 1, MAX_SAMPLES),
+            temperatures=DEFAULT_TEMPERATURES if temperatures is None else _sweep(temperatures),
+            max_tokens=None if max_tokens is None else whole_number("max_tokens", max_tokens, 1),
+            seed=secrets.randbits(31) if seed is None else whole_number("seed", seed, 0),
+            stop=stops,
+            top_k=None if top_k is None else whole_number("top_k", top_k, 1),
+            top_p=top_p,
+            schema=None if schema is None else checked_schema(schema),
+            extra=extra or None,
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """As results record them. Of `extra` only the names are kept, since it may hold anything."""
+        values = {name: getattr(self, name) for name in _RECORDED} | {"extra": tuple(sorted(self.extra or ()))}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items() if v not in (None, ())}
+
+    @classmethod
+    def recorded(cls, settings: Mapping[str, Any]) -> "Sampling":
+        """The reverse of `settings`."""
+        given: Any = {"seed": 0} | {name: settings[name] for name in _RECORDED if name in settings}
+        return cls.of(**given)
+
+    def apart(self, *purpose: object, **changes: Any) -> "Sampling":
+        """Settings whose draws are independent of those for any other purpose, even on the same prompt."""
+        digest = hashlib.blake2b(json.dumps([self.seed, *purpose]).encode(), digest_size=6).digest()
+        return replace(self, seed=int.from_bytes(digest), **changes)
+
+    def request(self, messages: Sequence[Message]) -> "Request":
+        """Deal the samples in turn over the temperatures, so that every prefix represents the sweep."""
+        prompt_hash = hashlib.blake2b(json.dumps([self.seed, messages]).encode(), digest_size=8)
+        draws = []
+        for place in range(self.samples):
+            prompt_hash.update(b"+")
+            temperature = self.temperatures[place % len(self.temperatures)]
+            draws.append(Draw(place, temperature, int.from_bytes(prompt_hash.digest())))
+        return Request(tuple(messages), tuple(draws), self)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One prompt, and the samples wanted of it."""
+
+    messages: tuple[Message, ...]
+    draws: tuple[Draw, ...]
+    sampling: Sampling
+    arrived: Callable[[Sequence[Draw], Sequence[Sample]], None] = lambda draws, samples: None
+    """A model calls this as soon as it has samples, from any thread, so that none that is paid for is lost."""
+    refusal: Callable[[], str | None] = lambda: None
+    """A model asks this before it spends anything, and fails the draws with any reason that it gets."""
+
+
+def failed(draws: Sequence[Draw], error: str) -> list[Sample]:
+    return [Sample.failed(error, draw.temperature) for draw in draws]
+
+
+def is_greedy(settings: Mapping[str, Any]) -> bool:
+    """Such samples always agree, so their agreement says nothing."""
+    return not any(settings.get("temperatures") or [1]) or settings.get("top_k") == 1
+
+
+def cut_at_stop(text: str, stops: Sequence[str]) -> str:
+    """The text before its first stop string."""
+    return text[: min((at for stop in stops if (at := text.find(stop)) >= 0), default=len(text))]
+
+
+def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        allowed = f"of {least} or more" if math.isinf(most) else f"from {least} to {most}"
+        raise InputError(f"{name} is {value!r}: give a whole number {allowed}.")
+    return int(value)
+
+
+def _sweep(temperatures: Sequence[float] | float) -> tuple[float, ...]:
+    values = [temperatures] if isinstance(temperatures, int | float) else list(temperatures)
+    if not values or not all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values):
+        raise InputError(f"The temperatures are {temperatures!r}: give one or more numbers of 0 or above.")
+    # Coolest first, because ties in confidence go to the earliest sample.
+    return tuple(sorted(map(float, values)))

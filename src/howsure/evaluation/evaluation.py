@@ -1,0 +1,182 @@
+"""The figures of one method, with their intervals, and the paired differences between methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howsure.core.batches import chunks
+from howsure.core.notebook import card
+from howsure.core.records import Floats
+from howsure.evaluation.bootstrap import Estimate, Interval, figure, interval, resampled, resamples
+from howsure.evaluation.consistency import differences
+from howsure.evaluation.ranking import Coverage, Figures, Ranking, at_shares
+
+_HEADLINE = ("auroc", "auarc", "ace", "brier", "ats")
+
+
+class Outcome(NamedTuple):
+    """One labelled question under one method."""
+
+    confidence: float | None
+    """Of the chosen answer; None if there is no answer."""
+    correct: bool | None
+    samples: Sequence[tuple[float, bool]] = ()
+    pairs: Floats | None = None
+    abstained: bool = False
+    metrics: Mapping[str, float | None] = {}
+    """Turned so that higher means surer."""
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """How good a method's confidences are. The figures at the top are for the chosen answers that have a label."""
+
+    method: str
+    calibrated: bool
+    questions: int
+    auroc: float | None
+    auprc: float | None
+    auarc: float | None
+    ace: float | None
+    ece: float | None
+    brier: float | None
+    ats: float | None
+    intervals: dict[str, Interval]
+    all_samples: dict[str, Any]
+    """The same figures and intervals over every labelled sample."""
+    risk_coverage: list[Coverage]
+    decisions: dict[str, float | None]
+    """What the rows' own abstentions came to."""
+    consistency: dict[str, Estimate]
+    verdict: str
+    notes: list[str]
+    metrics: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    """For each metric in the rows, best first: its AUROC and AUARC, and its AUROC less the confidence's."""
+    differences: dict[str, Estimate] = field(default_factory=dict)
+    """This method's figures less the first's, on the same resamples."""
+    compared: list["Evaluation"] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "risk_coverage": [row._asdict() for row in self.risk_coverage],
+            "consistency": {name: estimate._asdict() for name, estimate in self.consistency.items()},
+            "differences": {name: estimate._asdict() for name, estimate in self.differences.items()},
+            "metrics": {name: {k: e._asdict() for k, e in each.items()} for name, each in self.metrics.items()},
+            "compared": [other.to_dict() for other in self.compared],
+        }
+
+    def __repr__(self) -> str:
+        shown = (f"{name.upper()} {figure(getattr(self, name), self.intervals[name])}" for name in _HEADLINE)
+        own = f"{self.method}, on {self.questions:,} chosen answers: {', '.join(shown)}. {self.verdict}"
+        return "\n".join([own, *map(repr, self.compared)])
+
+    def _repr_html_(self) -> str:
+        figures = [(name.upper(), getattr(self, name)) for name in _HEADLINE]
+        metrics = [(f"AUROC of {name}", each["auroc"].value) for name, each in self.metrics.items()]
+        return card(self.verdict, f"On {self.questions:,} labelled questions", figures + metrics)
+
+
+class Measured:
+    """One method's outcomes, measured on the questions as they are and on each resample."""
+
+    def __init__(self, name: str, outcomes: Sequence[Outcome], *, calibrated: bool) -> None:
+        self._name, self._outcomes, self._calibrated = name, outcomes, calibrated
+        self._chosen = np.flatnonzero([o.confidence is not None and o.correct is not None for o in outcomes])
+        self._known = np.array([o.correct is not None for o in outcomes], np.float64)
+        self._right = np.array([bool(o.correct) for o in outcomes], np.float64)
+        self._ranking = Ranking(
+            [outcomes[at].confidence or 0 for at in self._chosen.tolist()], self._right[self._chosen]
+        )
+        self._owners = np.repeat(np.arange(len(outcomes)), [len(o.samples) for o in outcomes])
+        self._samples = Ranking(*np.array([pair for o in outcomes for pair in o.samples]).reshape(-1, 2).T)
+        self._pairs = np.array([np.zeros((2, 6)) if o.pairs is None else o.pairs for o in outcomes])
+        self._values = self._figures(np.ones(len(outcomes)))
+        self._resampled = resampled(self._figures, len(outcomes))
+
+    def _figures(self, weights: Floats) -> Figures:
+        known = weights @ self._known
+        chosen = self._ranking.figures(weights[self._chosen])
+        samples = {f"all.{name}": value for name, value in self._samples.figures(weights[self._owners]).items()}
+        ats = float(weights @ self._right / known) if known else None
+        return {**chosen, "ats": ats, **samples, **differences(self._pairs, weights)}
+
+    def evaluation(self, baseline: "Measured | None" = None) -> Evaluation:
+        estimates = {name: Estimate(value, interval(self._resampled[name])) for name, value in self._values.items()}
+        chosen = {name: e for name, e in estimates.items() if not name.startswith(("all.", "sim_"))}
+        samples = {name[4:]: e for name, e in estimates.items() if name.startswith("all.")}
+        consistency = {name: e for name, e in estimates.items() if name.startswith("sim_")}
+        coverage = self._ranking.coverage(int(self._known.sum())) if len(self._chosen) else []
+        return Evaluation(
+            method=self._name,
+            calibrated=self._calibrated,
+            questions=int(self._known.sum()),
+            all_samples={"samples": len(self._owners), **_values_and_intervals(samples)},
+            risk_coverage=coverage and at_shares(coverage, [tenth / 10 for tenth in range(1, 11)]),
+            decisions=self._decisions(),
+            consistency=consistency,
+            verdict=_verdict(consistency["sim_any"].interval),
+            notes=self._notes(),
+            metrics=self._metrics(),
+            differences={name: self._difference(name, baseline) for name in chosen} if baseline else {},
+            **_values_and_intervals(chosen),
+        )
+
+    def _metrics(self) -> dict[str, dict[str, Estimate]]:
+        """Where a metric is undefined it counts as least sure."""
+        outcomes = [self._outcomes[at] for at in self._chosen.tolist()]
+        found = {}
+        for name in dict.fromkeys(name for outcome in outcomes for name in outcome.metrics):
+            values = np.array([outcome.metrics.get(name) for outcome in outcomes], np.float64)
+            ranking = Ranking(
+                np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)[1], self._right[self._chosen]
+            )
+            tables = (np.array(chunk)[:, self._chosen] for chunk in chunks(resamples(len(self._outcomes)), 50))
+            aurocs = np.concatenate([ranking.areas(table)[0] for table in tables])
+            own, other = (figures := ranking.figures())["auroc"], self._values["auroc"]
+            lead = None if own is None or other is None else own - other
+            found[name] = {
+                "auroc": Estimate(own, interval(aurocs)),
+                "auarc": Estimate(figures["auarc"], None),
+                "lead": Estimate(lead, interval(aurocs - self._resampled["auroc"])),
+            }
+        return dict(sorted(found.items(), key=lambda item: -(item[1]["auroc"].value or 0)))
+
+    def _difference(self, name: str, baseline: "Measured") -> Estimate:
+        own, other = self._values[name], baseline._values[name]
+        value = None if own is None or other is None else own - other
+        return Estimate(value, interval(self._resampled[name] - baseline._resampled[name]))
+
+    def _decisions(self) -> dict[str, float | None]:
+        answered = [o.correct for o in self._outcomes if o.correct is not None and not o.abstained]
+        error = answered.count(False) / len(answered) if answered else None
+        return {"answered": len(answered) / self._known.sum() if self._known.any() else None, "error": error}
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self._values["auroc"] is None and len(self._chosen):
+            kind = "right" if self._right.any() else "wrong"
+            notes.append(f"AUROC is undefined, because every chosen answer is {kind}.")
+        if unlabelled := int((1 - self._known).sum()):
+            notes.append(f"{unlabelled:,} chosen answers have no label, and are left out.")
+        if unanswered := sum(o.confidence is None for o in self._outcomes):
+            notes.append(f"{unanswered:,} questions got no answer. They count only in ATS and the shares answered.")
+        if not self._calibrated:
+            notes.append("These confidences are not fitted probabilities, so ACE, ECE and Brier may be poor.")
+        return notes
+
+
+def _values_and_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    intervals = {name: estimate.interval for name, estimate in estimates.items()}
+    return {name: estimate.value for name, estimate in estimates.items()} | {"intervals": intervals}
+
+
+def _verdict(sim_any: Interval) -> str:
+    if sim_any is None:
+        return "Whether agreement signals correctness cannot be tested without both right and wrong samples."
+    if sim_any[0] > 0:
+        return "Agreement signals correctness on this data: right samples agree with the others more."
+    if sim_any[1] < 0:
+        return "Agreement does not signal correctness on this data: wrong samples agree with the others more."
+    return "Agreement does not signal correctness on this data, as far as these questions can show."

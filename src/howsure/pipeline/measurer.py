@@ -1,0 +1,196 @@
+"""From compared samples to results, with any metrics and spans, whose calls are batched across questions."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from types import GeneratorType
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
+
+from howsure.calibration.calibration import Calibration
+from howsure.confidence.comparison import Comparison
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath, Floats
+from howsure.core.templates import Templates
+from howsure.metrics import PAPER_SAMPLING, Evidence, Metric, MetricsLike, expanded, listed
+from howsure.metrics.choosing import available, why_unavailable
+from howsure.metrics.evidence import Counts, Probing
+from howsure.metrics.spans import Spans
+from howsure.models import Model
+from howsure.models.ledger import Ledger
+from howsure.models.plans import Plan, carry_out, logged, together
+from howsure.pipeline.result import Result
+from howsure.pipeline.scorer import Scorer
+from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
+
+_QUESTIONS_A_ROUND = 64
+_WHY_UNDEFINED = {
+    "model": ": the model's further replies failed, or could not be read.",
+    "logprobs": ", whose samples lack their tokens or log-probabilities. `run --metrics` records those.",
+    "own": ".",
+}
+
+
+class MeasureOptions(TypedDict, total=False):
+    metrics: MetricsLike | None
+    """Names from `howsure metrics`, `Metric`s of your own, or a preset: paper, free or all."""
+    spans: str | None
+    """Score the answer's parts: sentences, claims or tokens. Add :nli or :prompt to check them that way."""
+    nli: str | None
+    """The model for metrics and spans that use NLI."""
+    prompts: FilePath | None
+    """A folder of files that replace the shipped prompts."""
+    counts: Counts | None
+    """How much the metrics that ask the model draw."""
+
+
+class Sampled(NamedTuple):
+    """One question's samples, ready to be scored."""
+
+    comparison: Comparison
+    scorer: Scorer
+    settings: Mapping[str, Any]
+    probing: Callable[[], Probing]
+    """Called only if the model is to be asked more."""
+
+
+class Measurer:
+    """Checks its options at once, and what they need of a model in `use`."""
+
+    def __init__(self, calibration: Calibration | None = None, **options: Unpack[MeasureOptions]) -> None:
+        self._options, self._asked = options, listed(options.get("metrics"))
+        own = {metric.name for metric in self._asked if isinstance(metric, Metric)}
+        self._fitted = listed(
+            [name for name, _ in calibration.inputs.metrics if name not in own] if calibration else ()
+        )
+        self._spans = Spans.named(name) if (name := options.get("spans")) else None
+        self.sampling: dict[str, Any] = PAPER_SAMPLING if "paper" in self._asked else {}
+        """Defaults that a preset brings."""
+        self._is_idle = not (self._asked or self._fitted or self._spans)
+        self._templates = Templates(options.get("prompts"))
+        self._metrics: list[Metric] = []
+        self._nli: Nli | None = None
+        self._warned: set[str] = set()
+        self.needs_tokens = self._asks = False
+
+    def use(self, model: Model | None, ledger: Ledger, *, is_recorded: bool = False) -> None:
+        self._model, self._ledger = model, ledger
+        if self._is_idle:
+            return
+        # A calibration's metrics may be in the rows already, which shows only when they are read.
+        self._from_rows = [m.name for m in expanded(self._fitted) if model is None and "model" in m.needs]
+        wanted = [*self._asked, *(name for name in self._fitted if name not in self._from_rows)]
+        self._metrics = available(wanted, model, is_recorded=is_recorded)
+        needs = {need for metric in self._metrics for need in metric.needs}
+        if self._spans:
+            if reason := why_unavailable(self._spans.needs, model, is_recorded=is_recorded):
+                raise InputError(f"The spans {self._options['spans']} are unavailable: {reason}.")
+            needs |= self._spans.needs
+        self._nli = load_nli(self._options.get("nli") or DEFAULT_NLI_MODEL) if "nli" in needs else None
+        self.needs_tokens, self._asks = "logprobs" in needs, "model" in needs
+
+    def _measured_with(self, settings: Mapping[str, Any]) -> str:
+        """Whatever is not the default, since a calibration holds only for metrics that were measured alike."""
+        if not (self._asks or self._nli):
+            return ""
+        counts, asked = self._options.get("counts") or Counts(), self._model and self._model.name
+        parts = {
+            "prompts": self._asks and self._templates.digest,
+            "counts": self._asks and counts != Counts() and list(counts),
+            "model": self._asks and asked != settings.get("model") and asked,
+            "nli": self._nli and self._nli.name != DEFAULT_NLI_MODEL and self._nli.name,
+        }
+        return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+    def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
+        """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
+        if not self._asks:
+            return (self._at_once(case, raises) for case in cases)
+        rounds = (
+            together(logged(self._planned(case, raises)) for case in chunk)
+            for chunk in chunks(cases, _QUESTIONS_A_ROUND)
+        )
+        return (
+            replace(result, probes=probes)
+            for plan in rounds
+            for result, probes in carry_out(plan, self._model, self._ledger)
+        )
+
+    def _at_once(self, case: Sampled | Result, raises: bool) -> Result:
+        if isinstance(case, Result) or not self._is_idle:
+            return carry_out(self._planned(case, raises), None, self._ledger)
+        try:
+            return case.scorer.score(case.comparison, case.settings)
+        except InputError as error:
+            return _unscored(case, error, raises)
+
+    def _planned(self, case: Sampled | Result, raises: bool) -> Plan[Result]:
+        if isinstance(case, Result):
+            return case
+        try:
+            return (yield from self._result(case))
+        except InputError as error:
+            return _unscored(case, error, raises)
+
+    def _result(self, case: Sampled) -> Plan[Result]:
+        comparison = case.comparison
+        directions = case.settings.get("metrics", {}) | {metric.name: metric.higher for metric in self._metrics}
+        if missing := [name for name in self._from_rows if name not in comparison.metrics]:
+            raise InputError(f"The calibration needs {missing[0]}, which asks the model more: name the model.")
+        evidence = yield from self.measure(comparison, self._probing(case) if self._asks else None)
+        recorded = {"metrics": directions, "spans": self._spans and ":".join(dict.fromkeys(self._spans))}
+        recorded["measured_with"] = self._measured_with(case.settings)
+        result = case.scorer.score(comparison, {**case.settings, **{name: v for name, v in recorded.items() if v}})
+        if self._spans and result.best is not None and not result.error:
+            if (spans := (yield from self._spans.of(evidence, result.best))) is None:
+                self._warn_once("spans", f"Some answers have no {self._spans.unit} that could be scored.")
+            return replace(result, spans=spans)
+        return result
+
+    def measure(self, comparison: Comparison, probing: Probing | None = None) -> Plan[Evidence]:
+        """Adds the metrics to the comparison."""
+        evidence = Evidence(comparison, self._nli, probing)
+        # What a row holds already is not paid for again.
+        wanted = [m for m in self._metrics if m.is_free or comparison.metrics.get(m.name) is None]
+        if not evidence.answers or comparison.size < 2:
+            comparison.metrics |= {metric.name: None for metric in wanted}
+            return evidence
+        found = {metric.name: metric.function(evidence) for metric in wanted}
+        if plans := {name: plan for name, plan in found.items() if isinstance(plan, GeneratorType)}:
+            found.update(zip(plans, (yield from together(plans.values())), strict=True))
+        for metric in wanted:
+            if (value := _checked(metric, found[metric.name], evidence)) is None:
+                kind = "model" if "model" in metric.needs else "logprobs" if "logprobs" in metric.needs else "own"
+                self._warn_once(kind, f"{metric.name} is unavailable for some questions{_WHY_UNDEFINED[kind]}")
+            comparison.metrics[metric.name] = value
+        return evidence
+
+    def _probing(self, case: Sampled) -> Probing:
+        return replace(case.probing(), templates=self._templates, counts=self._options.get("counts") or Counts())
+
+    def _warn_once(self, kind: str, message: str) -> None:
+        if kind not in self._warned:
+            self._warned.add(kind)
+            warnings.warn(message, stacklevel=1)
+
+
+def _checked(metric: Metric, value: object, evidence: Evidence) -> Floats | float | None:
+    values = np.asarray(value, np.float64)
+    if not values.shape:
+        # Rounded, so that the order of a sum cannot break a tie.
+        return round(float(values), 12) if math.isfinite(values) else None
+    if values.shape != (len(evidence.answers),):
+        raise InputError(f"The metric {metric.name} must return one number, or one for each of evidence.answers.")
+    return values if np.isfinite(values).all() else None
+
+
+def _unscored(case: Sampled, error: InputError, raises: bool) -> Result:
+    """The samples are paid for, so they stay in the result."""
+    if raises:
+        raise error
+    samples = case.comparison.samples
+    comparison = Scorer().compare(samples, case.comparison.asked)
+    return Result(None, [None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)

@@ -1,0 +1,212 @@
+"""What `ask` and `score` return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from howsure.answers.replies import NonAnswer, Reply
+from howsure.confidence.comparison import Comparison
+from howsure.confidence.fields import field_agreement
+from howsure.core.lazy import cached
+from howsure.core.notebook import card
+from howsure.core.records import FinishReason, Floats, Sample, Span, Usage
+from howsure.files.columns import DRAW_FIELDS, RESULT_FORMAT, SCORE_FIELDS
+
+
+class Alternative(NamedTuple):
+    """One distinct answer, however it was worded."""
+
+    answer: str
+    """The text of its most confident sample."""
+    final_answer: str | None
+    share: float
+    """Of all the samples, non-answers included."""
+    confidence: float | None
+
+
+class Step(NamedTuple):
+    """What one model of a cascade made of the question."""
+
+    model: str
+    confidence: float | None
+    abstained: bool
+    usage: Usage
+    samples: list[str]
+    error: str | None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """An answer with its confidence, and the samples behind them."""
+
+    confidence: float | None = None
+    """From 0 to 1; None if `error` is set."""
+    confidences: Sequence[float | None] = ()
+    best: int | None = None
+    """The index of the chosen sample."""
+    calibrated: bool = False
+    """False: the confidence is agreement, which ranks answers but is not their chance of being right."""
+    abstained: bool = True
+    error: str | None = None
+    """Why there is no confidence."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    comparison: Comparison | None = None
+    max_error: float | None = None
+    """The certified error rate, if a certificate covers this very answer."""
+    answer_set: Sequence[str] | None = None
+    """With a calibration fitted for `coverage`: answers among which a right one is, that often."""
+    steps: Sequence[Step] = ()
+    """With a fallback: every model that was asked, in order."""
+    spans: Sequence[Span] | None = None
+    """With `spans=`: the parts of the best sample, each with its own confidence."""
+    probes: Sequence[Sample] = ()
+    """The replies to any further calls, for metrics and spans."""
+
+    @property
+    def answer(self) -> str | None:
+        """The chosen sample as written, less any reasoning block. None on abstaining."""
+        return self._chosen.text if self._chosen else None
+
+    @property
+    def final_answer(self) -> str | None:
+        """What was extracted from the answer: a number, label or short phrase."""
+        return _final_text(self._chosen) if self._chosen else None
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether the answer ran into the token limit."""
+        return self._chosen is not None and self._chosen.cut_off
+
+    @cached
+    def alternatives(self) -> list[Alternative]:
+        """The distinct answers: the most confident first, then its rivals by share."""
+        if (comparison := self.comparison) is None or not comparison.answers:
+            return []
+        confidences = [self.confidences[first] for first in comparison.first_samples]
+        found = {}
+        for group in comparison.groups:
+            place = max(sorted(group), key=lambda place: confidences[place] or 0)
+            reply = comparison.answers[place]
+            is_best = comparison.first_samples[place] == self.best
+            alternative = Alternative(reply.text, _final_text(reply), comparison.share(group), confidences[place])
+            found[not is_best, -alternative.share, place] = alternative
+        return [found[rank] for rank in sorted(found)]
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """Those that were asked for. One that scores each answer gives its value for the best sample."""
+        if (comparison := self.comparison) is None:
+            return {}
+        place = None if self.best is None else comparison.places[self.best]
+        return {name: _at(value, place) for name, value in comparison.metrics.items()}
+
+    @cached
+    def fields(self) -> dict[str, float] | None:
+        """With a schema: how far the other samples agree on each field of the best one."""
+        if "schema" not in self.settings or self.comparison is None or self.best is None or self.error:
+            return None
+        return field_agreement(self.comparison, self.comparison.places[self.best])
+
+    @property
+    def sample_errors(self) -> list[str]:
+        """Why calls failed, those for metrics included."""
+        return list(dict.fromkeys(sample.error for sample in (*self.draws, *self.probes) if sample.error))
+
+    @property
+    def all_failed(self) -> bool:
+        return bool(self.error) and self.best is None and not set(self.finish_reasons) - {"error"}
+
+    @property
+    def answered_by(self) -> str | None:
+        return None if self.abstained else self.settings.get("model")
+
+    @property
+    def usage(self) -> Usage:
+        """What the samples cost, over every step, with any calls for metrics."""
+        own = [sample.usage for sample in (*self.draws, *self.probes)]
+        return Usage.total([step.usage for step in self.steps] or own)
+
+    @property
+    def non_answers(self) -> dict[NonAnswer, float]:
+        """The share of samples that gave no answer, by cause."""
+        if (comparison := self.comparison) is None:
+            return {}
+        return {cause: count / comparison.size for cause, count in comparison.non_answers.items()}
+
+    @property
+    def draws(self) -> Sequence[Sample]:
+        """The samples in full, with their token log-probabilities and errors."""
+        return self.comparison.samples if self.comparison else ()
+
+    @property
+    def samples(self) -> list[str]:
+        return [sample.text for sample in self.draws]
+
+    @property
+    def temperatures(self) -> list[float | None]:
+        return [sample.temperature for sample in self.draws]
+
+    @property
+    def finish_reasons(self) -> list[FinishReason | None]:
+        return [sample.finish_reason for sample in self.draws]
+
+    @property
+    def logprobs(self) -> list[float | None]:
+        """Each sample's mean token log-probability."""
+        return [sample.logprob for sample in self.draws]
+
+    @property
+    def _chosen(self) -> Reply | None:
+        if self.abstained or self.best is None or self.comparison is None:
+            return None
+        return self.comparison.answers[self.comparison.places[self.best]]
+
+    def after(self, steps: Sequence[Step], model: str) -> "Result":
+        """As the next step of a cascade."""
+        step = Step(model, self.confidence, self.abstained, self.usage, self.samples, self.error)
+        return replace(self, steps=(*steps, step))
+
+    def to_dict(self, *, with_samples: bool = True) -> dict[str, Any]:
+        """The fields of an output row."""
+        row = {name: getattr(self, name) for name in SCORE_FIELDS + (_SAMPLE_FIELDS if with_samples else ())}
+        row["confidences"] = list(self.confidences)
+        row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
+        row["settings"] = {"howsure_format": RESULT_FORMAT, **self.settings}
+        row["metrics"] = self.metrics or None
+        row["spans"] = self.spans and [span._asdict() for span in self.spans]
+        if with_samples and self.settings.get("keep_tokens"):
+            row["tokens"] = [sample.tokens and list(sample.tokens) for sample in self.draws]
+            row["token_logprobs"] = [sample.token_logprobs and list(sample.token_logprobs) for sample in self.draws]
+        if with_samples:
+            row["usage"] = self.usage._asdict()
+            row["sample_errors"] = self.sample_errors or None
+            row["reasoning"] = [s.reasoning for s in self.draws] if any(s.reasoning for s in self.draws) else None
+            row["answered_by"] = self.answered_by if self.steps else None
+            row["steps"] = [step._asdict() | {"usage": step.usage._asdict()} for step in self.steps] or None
+        return {name: value for name, value in row.items() if name not in _ONLY_WHEN_SET or value is not None}
+
+    def _repr_html_(self) -> str:
+        scale = "Chance of being right" if self.calibrated else "Agreement"
+        note = self.error or f"{scale} {self.confidence or 0:.2f} over {len(self.draws)} samples"
+        return card(
+            self.answer or "No answer", note, [(a.final_answer or a.answer, a.share) for a in self.alternatives[:8]]
+        )
+
+    def __repr__(self) -> str:
+        confidence = None if self.confidence is None else round(self.confidence, 3)
+        ending = f"error={self.error!r}" if self.error else f"abstained={self.abstained}"
+        return f"Result(answer={self.answer!r}, confidence={confidence}, calibrated={self.calibrated}, {ending})"
+
+
+_SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
+_ONLY_WHEN_SET = ("max_error", "answer_set", "fields", "metrics", "spans", *DRAW_FIELDS)
+
+
+def _final_text(reply: Reply) -> str | None:
+    return reply.final.text if reply.final else None
+
+
+def _at(value: Floats | float | None, place: int | None) -> float | None:
+    if value is None or isinstance(value, float):
+        return value
+    return None if place is None else float(value[place])

@@ -1,0 +1,86 @@
+"""The three rules that rank metrics or models for a task. Every array may have leading axes, for resamples."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from howsure.core.maths import cosines, known_mean
+from howsure.core.records import Floats
+
+Rule = Literal["fixed", "prior", "paper"]
+"""The best fixed ranking; that ranking adjusted by the profile; and the profile's cosines alone. Simplest first."""
+Scenario = Literal["metric", "model", "metric_for_model"]
+RULES: tuple[Rule, ...] = get_args(Rule)
+SCENARIOS: tuple[Scenario, ...] = get_args(Scenario)
+
+# In standard deviations of each. It was set before any study was run.
+_PROFILE_WEIGHT = 0.5
+
+
+class Cells(NamedTuple):
+    """What a study measured for each data set and model. NaN is undefined."""
+
+    sources: Floats
+    """[..., data sets, models, 4]"""
+    information: Floats
+    """[..., data sets, models, metrics, 4]"""
+    auroc: Floats
+    """[..., data sets, models, metrics]"""
+    accuracy: Floats
+    """[..., data sets, models]"""
+
+    def of(self, datasets: Sequence[int]) -> "Cells":
+        return Cells(*(each.take(datasets, axis) for each, axis in zip(self, (-3, -4, -3, -2), strict=True)))
+
+    @property
+    def datasets(self) -> Any:
+        return known_mean(self.sources, -2)
+
+    @property
+    def models(self) -> Any:
+        return known_mean(self.sources, -3)
+
+    @property
+    def metrics(self) -> Any:
+        return known_mean(self.information, (-3, -4))
+
+    def relevance(self, scenario: Scenario) -> Any:
+        """[..., data sets, (models), candidates]. A metric that is undefined where others are not is at chance."""
+        if scenario == "model":
+            return self.accuracy
+        auroc = np.where(np.isnan(self.auroc).all(axis=-1, keepdims=True), np.nan, np.nan_to_num(self.auroc, nan=0.5))
+        return known_mean(auroc, -2) if scenario == "metric" else auroc
+
+
+def placed(profiles: Floats, family: Floats) -> Any:
+    """Min-max scaled by the family's range, unclipped. A constant or undefined source becomes 0."""
+    low, high = np.fmin.reduce(family, -2, keepdims=True), np.fmax.reduce(family, -2, keepdims=True)
+    return np.nan_to_num((profiles - low) / np.where(high - low > 1e-12, high - low, np.nan))
+
+
+def matches(scenario: Scenario, task: Floats, metrics: Floats, models: Floats) -> Any:
+    """The paper's scores from scaled profiles, highest first. `task` is [..., 1, 4]."""
+    if scenario == "model":
+        return -cosines(task, models)[..., 0, :]
+    for_task = cosines(task, metrics)
+    return for_task[..., 0, :] if scenario == "metric" else np.sqrt(for_task * cosines(models, metrics))
+
+
+def scores(rule: Rule, scenario: Scenario, known: Cells, task: Floats) -> Any:
+    """[..., (models), candidates], highest first. `task` is [..., 1, 4], as `placed` gives it."""
+    by_model = scenario == "metric_for_model"
+    fixed = known_mean(known.relevance(scenario), -3 if by_model else -2)
+    if by_model:
+        # A model that was always right or always wrong has no ranking of its own.
+        fixed = np.where(np.isnan(fixed), known_mean(fixed, -2)[..., None, :], fixed)
+    task = task.clip(0, 1)
+    match = matches(scenario, task, placed(known.metrics, known.metrics), placed(known.models, known.models))
+    if rule == "paper":
+        # A zero vector ranks nothing.
+        return np.where(np.ptp(match, axis=-1, keepdims=True) > 0, match, fixed)
+    return _standard(fixed) + (rule == "prior") * _PROFILE_WEIGHT * _standard(match)
+
+
+def _standard(values: Floats) -> Any:
+    return (values - values.mean(axis=-1, keepdims=True)) / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)

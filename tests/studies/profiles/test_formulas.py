@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, ndcg_score, roc_auc_score
+
+from howsure.evaluation.bootstrap import weight_table
+from howsure.evaluation.ranking import Ranking
+from howsure.studies.cells import is_uncertain
+from howsure.studies.profiles.dependence import binned, difficulty_bins, information
+from howsure.studies.profiles.judging import best_rule, judged
+from howsure.studies.profiles.ndcg import ndcg
+from howsure.studies.profiles.rules import Cells, matches, placed, scores
+from tests.support import vector
+
+
+def arrays(name):
+    inputs, expected = vector(name)
+    return [np.array(value) for value in inputs.values()], expected
+
+
+@pytest.mark.parametrize("name", ["binned_mi", "binned_mi_ties", "binned_mi_floor"])
+def test_information(name):
+    (x, y, bins), expected = arrays(name)
+    assert [binned(values, bins).tolist() for values in (x, y)] == [expected["x_bins"], expected["y_bins"]]
+    assert information(x, y, np.ones((1, 8)), bins)[0] == pytest.approx(expected["corrected"], abs=0.06)
+
+
+def test_resampling_does_not_invent_information():
+    x, y = np.random.default_rng(0).random((2, 150))
+    assert np.median(information(x, y, weight_table(150))) < 0.02
+
+
+def test_labels_and_difficulty():
+    (of_32, of_10), expected = arrays("uncertain_label")
+    assert [is_uncertain(of_32 / 32).tolist(), is_uncertain(of_10 / 10).tolist()] == list(expected.values())
+    (accuracy,), expected = arrays("difficulty_bins")
+    assert difficulty_bins(accuracy).tolist() == expected
+
+
+def test_profiles_and_scaling():
+    (profiles,), expected = arrays("minmax")
+    assert placed(profiles, profiles) == pytest.approx(np.array(expected))
+    (means,), expected = arrays("dataset_and_model_profiles")
+    cells = Cells(means, None, None, None)
+    assert np.array([cells.datasets, cells.models]) == pytest.approx(np.array(list(expected.values())))
+
+
+def test_the_three_scenarios():
+    (task, metrics, models, model), expected = arrays("selection")
+    assert matches("metric", task[None], metrics, models) == pytest.approx(expected["s1_scores"])
+    assert -matches("model", task[None], metrics, models) == pytest.approx(expected["s2_cosines"])
+    assert matches("metric_for_model", task[None], metrics, models)[model] == pytest.approx(expected["s3_scores"])
+
+
+@pytest.mark.parametrize("name", ["ndcg", "ndcg_ties"])
+def test_ndcg(name):
+    (relevance, order), expected = arrays(name)
+    found = [ndcg(relevance, *way) for way in ([order], [order, 1], [order, 2], [-relevance], [0 * order])]
+    assert found == pytest.approx(list(expected.values()))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=2, max_size=8))
+def test_ndcg_and_areas_match_scikit_learn(pairs):
+    relevance, order = np.array([(1, 0), (0, 1), *pairs], float).T
+    assert ndcg(relevance, order, 3) == pytest.approx(ndcg_score([relevance], [order], k=3))
+    weights, labels = relevance + 1, relevance > 0
+    expected = [score(labels, order, sample_weight=weights) for score in (roc_auc_score, average_precision_score)]
+    assert np.ravel(Ranking(order, labels).areas(weights[None])) == pytest.approx(expected)
+
+
+def cells_of(auroc, sources=None, information=None):
+    """One model, and no resamples but the data themselves."""
+    datasets, metrics = np.shape(auroc)
+    sources = np.zeros((datasets, 4)) if sources is None else np.array(sources, float)
+    information = np.broadcast_to(0.0 if information is None else information, (datasets, metrics, 4))
+    return Cells(*(np.array(table, float)[None, :, None] for table in (sources, information, auroc, np.ones(datasets))))
+
+
+def left_out(cells):
+    sets = range(cells.auroc.shape[1])
+    return judged(cells, "metric", {task: [other for other in sets if other != task] for task in sets}, list(sets))
+
+
+def test_the_best_fixed_ranking_leaves_the_task_out():
+    (relevance,), expected = arrays("best_fixed_ranking")
+    found = left_out(cells_of(relevance))
+    for rule in ("fixed", "paper"):
+        assert [each[rule]["ndcg"].value for each in found["datasets"].values()] == pytest.approx(expected)
+    assert best_rule(found) == "fixed"
+
+
+def test_the_papers_rule_wins_where_its_premise_is_planted():
+    cells = cells_of([[0.9, 0.5], [0.5, 0.9]] * 2, [[1, 0, 0, 0], [0, 0, 1, 0]] * 2, [[1, 0, 0, 0], [0, 0, 1, 0]])
+    found = left_out(cells)
+    assert (best_rule(found), found["mean"]["paper"]["distance_closed"].value) == ("paper", pytest.approx(1))
+    assert scores("paper", "metric", cells, np.array([[[5.0, 0, -3, 0]]])).tolist() == [[1, 0]]
