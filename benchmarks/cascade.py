@@ -14,7 +14,7 @@ MAX_TOKENS = 40
 
 def graded(rows, results):
     scored = [row | {"samples": [result.answer or ""]} for row, result in zip(rows, results, strict=True)]
-    return np.array([item.labels[0] for item in labelled_rows(scored, "auto", {})])
+    return np.array([item.labels[0] for item in labelled_rows(scored, {"grader": "auto"})])
 
 
 def main():

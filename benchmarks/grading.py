@@ -19,7 +19,7 @@ def main():
             for row in read(args.data / "graded" / f"{name}.jsonl")
             if zlib.crc32(row["question"].lower().rstrip("? ").encode()) % 2 != args.development
         ]
-        ours = np.array([item.labels[0] for item in labelled_rows(rows, "auto", {})])
+        ours = np.array([item.labels[0] for item in labelled_rows(rows, {"grader": "auto"})])
         people = np.array([row["correct"] for row in rows])
         line(name, len(rows), (ours == people).mean(), (ours > people).mean(), (ours < people).mean())
 

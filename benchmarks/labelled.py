@@ -3,11 +3,11 @@
 from common import recorded
 
 from howsure.answers.asked import Asked
-from howsure.calibration.calibration import Settings
 from howsure.calibration.examples import Example
-from howsure.calibration.training import fit_examples
+from howsure.calibration.training import Training, fit_examples
 from howsure.confidence.comparison import Comparison
 from howsure.core.records import Sample
+from howsure.core.settings import Settings
 from howsure.similarity import resolve_similarity
 
 
@@ -22,4 +22,6 @@ def examples(data, name, similarity="answer", samples=12):
 
 def fit(chosen, **options):
     """What `howsure.fit` does once it has read its rows."""
-    return fit_examples(chosen, Settings(similarity=chosen[0].comparison.similarity.name, samples=12), **options)
+    return fit_examples(
+        chosen, Settings(similarity=chosen[0].comparison.similarity.name, samples=12), Training(**options)
+    )

@@ -1,28 +1,44 @@
 """How sure is a language model? Sample several answers, compare them, and turn agreement into a confidence."""
 
-from howsure.api.ask import ask, ask_many, score, score_many
-from howsure.api.estimate import estimate
+from howsure.answers.replies import Reply
+from howsure.api.calls import (
+    ask,
+    ask_many,
+    estimate,
+    explain,
+    explain_file,
+    explain_many,
+    run,
+    score,
+    score_file,
+    score_many,
+)
+from howsure.api.client import Client
 from howsure.api.evaluate import evaluate
 from howsure.api.fit import fit
-from howsure.api.jobs import Summary, explain_file, run, score_file
-from howsure.api.report import Report, report
+from howsure.api.jobs import Summary
+from howsure.api.report import report
 from howsure.api.select import select
+from howsure.api.sheet import export_sheet
 from howsure.api.study import Study, estimate_study, study
 from howsure.calibration.calibration import Calibration, load_calibration
 from howsure.chain.explanation import Explanation
 from howsure.core.errors import HowsureError, InputError, MissingExtraError, ModelError
 from howsure.core.records import Sample, Usage
+from howsure.core.sampling import Request
 from howsure.core.templates import export_prompts
 from howsure.evaluation.evaluation import Evaluation
-from howsure.metrics import Evidence, Metric, register_metric
+from howsure.metrics import Counts, Evidence, Metric, register_metric
 from howsure.models import FunctionModel, Model, load_model
+from howsure.models.pooled import PooledModel
 from howsure.models.threads import awaitable as _awaitable
 from howsure.pipeline.cascade import Fallback
-from howsure.pipeline.explainer import explain, explain_many
-from howsure.pipeline.labels import export_sheet
 from howsure.pipeline.result import Alternative, Result
+from howsure.reports.page import Report
 from howsure.similarity import Similarity
 from howsure.studies.profiles.advice import Advice
+
+__version__ = "0.2.0"
 
 ask_async = _awaitable(ask)
 ask_many_async = _awaitable(ask_many)
@@ -34,6 +50,8 @@ __all__ = [
     "Advice",
     "Alternative",
     "Calibration",
+    "Client",
+    "Counts",
     "Evaluation",
     "Evidence",
     "Explanation",
@@ -45,7 +63,10 @@ __all__ = [
     "MissingExtraError",
     "Model",
     "ModelError",
+    "PooledModel",
+    "Reply",
     "Report",
+    "Request",
     "Result",
     "Sample",
     "Similarity",

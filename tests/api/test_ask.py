@@ -96,17 +96,6 @@ def test_a_wrong_keyword_gets_a_hint(call, keyword, hint):
         call("x", **{keyword: 1})
 
 
-def test_results_join_their_rows_to_be_evaluated():
-    rows = [{"samples": ["Lima", city], "correct": city == "Lima"} for city in ("Lima", "Oslo")]
-    results = howsure.score_many(rows)
-    with pytest.raises(howsure.InputError, match=r"row \| result.to_dict"):
-        howsure.evaluate(results)
-    evaluation = howsure.evaluate([row | result.to_dict() for row, result in zip(rows, results, strict=True)])
-    assert "on 2 chosen answers: AUROC 1.000" in str(evaluation)
-    with pytest.raises(howsure.InputError, match="not one Evaluation"):
-        howsure.report(evaluation)
-
-
 def test_threads_do_not_queue_for_a_slow_similarity():
     both = threading.Barrier(2, timeout=5)
     with ThreadPoolExecutor(2) as pool:

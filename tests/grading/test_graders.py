@@ -12,7 +12,7 @@ SUMMARY = "Ann calls the hotel to move her booking to Friday, and the clerk agre
 
 
 def grade(samples, gold, grader=None, **fields):
-    [item] = labelled_rows([{"samples": samples, "answers": gold, **fields}], grader, {})
+    [item] = labelled_rows([{"samples": samples, "answers": gold, **fields}], {"grader": grader})
     return item.labels
 
 
@@ -106,3 +106,11 @@ def test_sql_cannot_write_or_run_for_ever(database):
     replies += [f"{endless} count(*) FROM n", f"{endless} x FROM n"]
     assert grade(replies, ["SELECT 1 WHERE 0"], SqlGrader(database, seconds=0.1)) == [False] * 6
     assert (database.read_bytes(), other.exists()) == (before, False)
+
+
+def test_a_judges_verdicts_are_stored_and_counted(tmp_path):
+    rows = [{"samples": ["Lima", "Oslo"], "answers": ["Lima"]}]
+    judge = JudgeGrader(lambda prompt: "No" if "Oslo" in prompt else "Yes", store=tmp_path / "verdicts.sqlite")
+    for _ in range(2):
+        assert [item.labels for item in labelled_rows(rows, {"grader": judge})] == [[True, False]]
+        assert judge.spent.requests == 2

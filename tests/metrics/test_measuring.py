@@ -150,7 +150,7 @@ def test_a_calibration_on_a_metric_that_asks_the_model():
     assert howsure.ask(QUESTION, model=model, calibration=calibration).metrics == pytest.approx({"vc_neg": -0.8})
     with pytest.raises(howsure.InputError, match="needs vc_neg"):
         howsure.score(["Lima", "Oslo"], calibration=calibration)
-    with pytest.raises(howsure.InputError, match="run --metrics spuq_comp"):
+    with pytest.raises(howsure.InputError, match='metrics="spuq_comp"'):
         howsure.fit(rows, metrics="spuq_comp")
 
 

@@ -1,72 +1,44 @@
 """`evaluate`: from labelled rows to figures."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from howsure.calibration.calibration import Calibration, CalibrationLike
-from howsure.confidence.comparison import Comparison
 from howsure.core.errors import InputError
-from howsure.core.keywords import checks_keywords
-from howsure.evaluation.consistency import pair_totals
+from howsure.core.keywords import spells_out_keywords
 from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
-from howsure.files.reading import Source, take_read_options
+from howsure.files.reading import Source
 from howsure.pipeline.labels import Labelled, LabelOptions, about, labelled_rows
-from howsure.pipeline.rescorer import RowScorer
-from howsure.similarity import resolve_similarity
+from howsure.pipeline.outcomes import OutcomeReader
+from howsure.pipeline.rescorer import Rescorer
 
 
 class _Method:
     """Gathers one method's outcomes: those that the rows record, or those of a scorer."""
 
-    def __init__(self, name: str, scorer: RowScorer | None = None) -> None:
-        self.name, self._scorer, self._by_default = name, scorer, RowScorer()
+    def __init__(self, name: str, rescorer: Rescorer | None = None) -> None:
+        self.name, self._reader = name, OutcomeReader(rescorer, with_pairs=True)
         self.outcomes: dict[tuple[str, int], Outcome] = {}
         self.calibrated = True
-        self._seen: dict[str, int] = {}
+        self._seen: Counter[str] = Counter()
 
     def add(self, item: Labelled) -> None:
-        row = item.row
-        question = f"{row.get('id')}\n{row.get('question') or ''}"
-        self._seen[question] = self._seen.get(question, 0) + 1
-        if any(label is not None for label in item.labels) and len(item.samples) != 1:
-            with about(row):
-                if outcome := self._outcome(item):
-                    self.outcomes[question, self._seen[question]] = outcome
-
-    def _outcome(self, item: Labelled) -> Outcome | None:
-        row = item.row
-        if not item.samples:
-            self.calibrated = False
-            return None if self._scorer or row.confidence() is None else Outcome(row.confidence(), item.labels[0])
-        fields: Any = row.fields
-        if self._scorer or not (row.is_ours and "confidences" in fields):
-            result = (self._scorer or self._by_default).score(row)
-            fields, best, comparison = result.to_dict(with_samples=False), result.best, result.comparison
-        else:
-            best, comparison = row.best, _recorded_comparison(item)
-        if fields.get("error"):
-            return None
-        confidences = fields["confidences"]
-        are_numbers = isinstance(confidences, list) and all(
-            isinstance(c, int | float) and 0 <= c <= 1 for c in confidences
-        )
-        if not are_numbers or len(confidences) != len(item.samples):
-            raise InputError('"confidences" does not match the samples: score the row again.')
-        self.calibrated &= bool(fields.get("calibrated"))
-        return Outcome(
-            confidence=None if best is None else confidences[best],
-            correct=item.label_of(best),
-            samples=[(c, label) for c, label in zip(confidences, item.labels, strict=True) if label is not None],
-            pairs=pair_totals(comparison.between_samples(), item.labels) if comparison else None,
-            abstained=bool(fields.get("abstained")),
-            metrics={} if self._scorer else row.sureness(),
-        )
+        question = f"{item.row.get('id')}\n{item.row.get('question') or ''}"
+        self._seen[question] += 1
+        if not item.has_label:
+            return
+        with about(item.row):
+            fields, outcome = self._reader.read(item)
+        if outcome:
+            self.outcomes[question, self._seen[question]] = outcome
+            self.calibrated &= bool(fields.get("calibrated"))
 
 
-@checks_keywords
+@spells_out_keywords
 def evaluate(
     scored: Source, *others: Source, compare: Sequence[CalibrationLike] = (), **options: Unpack[LabelOptions]
 ) -> Evaluation:
@@ -74,13 +46,19 @@ def evaluate(
 
     `others` are the same questions scored in other ways. `compare` rescores the first source, with each
     similarity name or calibration in it. Their figures, on the questions that all share, are in `compared`.
+
+    >>> howsure.evaluate(howsure.score_many([["4", "4"], ["4", "5"]]), labels=[True, False]).auroc
+    1.0
     """
-    reading = take_read_options(options)
+    if others and options.get("labels") is not None:
+        raise InputError('`labels=` judges the answers of one source: give each of several its own "correct" column.')
     methods: list[_Method] = []
     for number, source in enumerate((scored, *others)):
         name = Path(source).name if isinstance(source, str | os.PathLike) else f"rows {number + 1}"
-        fed = [_Method(name), *([] if number else map(_rescoring, [compare] if isinstance(compare, str) else compare))]
-        for item in labelled_rows(source, options.get("grader"), reading):
+        fed = [_Method(name)]
+        if number == 0:
+            fed += map(_rescoring, [compare] if isinstance(compare, str) else compare)
+        for item in labelled_rows(source, options):
             for method in fed:
                 method.add(item)
         if empty := next((method for method in fed if not method.outcomes), None):
@@ -101,12 +79,7 @@ def evaluate(
 
 def _rescoring(way: CalibrationLike) -> _Method:
     if isinstance(way, Calibration):
-        return _Method(way.method, RowScorer(calibration=way))
+        return _Method(way.method, Rescorer.of({"calibration": way}))
     if isinstance(way, os.PathLike) or way.lower().endswith(".json"):
-        return _Method(Path(way).name, RowScorer(calibration=way))
-    return _Method(way, RowScorer(similarity=way, aggregator="mean"))
-
-
-def _recorded_comparison(item: Labelled) -> Comparison | None:
-    name = str(item.row.settings.get("similarity", "answer"))
-    return None if name.startswith("custom:") else Comparison(item.samples, item.row.asked(), resolve_similarity(name))
+        return _Method(Path(way).name, Rescorer.of({"calibration": way}))
+    return _Method(way, Rescorer.of({"similarity": way, "aggregator": "mean"}))

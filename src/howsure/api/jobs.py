@@ -1,43 +1,42 @@
-"""Whole files: read a row, work on it, write it."""
+"""A job on a whole file: read its rows, and write what becomes of each."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from itertools import tee
 from pathlib import Path
-from typing import Any, Unpack
+from types import TracebackType
+from typing import NamedTuple, Self
 
-from howsure.core.keywords import checks_keywords
-from howsure.core.records import FilePath, Progress, Usage
+from howsure.chain.explanation import Explanation
+from howsure.core.records import FilePath, Json, Progress, Usage
 from howsure.core.storage import check_output
-from howsure.files.outputs import explained_row, output_row
-from howsure.files.reading import ReadOptions, Source, read_rows, rereadable, take_read_options
+from howsure.files.outputs import explained_row
+from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
-from howsure.pipeline.cascade import AskOptions, opened
-from howsure.pipeline.explainer import ExplainOptions, opened_explainer
-from howsure.pipeline.rescorer import RecordedOptions, opened_scorer
+from howsure.models.ledger import Ledger
 from howsure.pipeline.result import Result
 
 _ERRORS_KEPT = 10
 
 
-class RunOptions(AskOptions, ReadOptions, total=False):
-    pass
+class Explained(NamedTuple):
+    row: Row
+    explanation: Explanation
 
-
-class ScoreFileOptions(RecordedOptions, ReadOptions, total=False):
-    pass
-
-
-class ExplainFileOptions(ExplainOptions, ReadOptions, total=False):
-    pass
+    def to_row(self) -> Json:
+        return explained_row(self.row, self.explanation.to_dict())
 
 
 @dataclass
 class Summary:
-    """How a file job went. The results themselves are in its output."""
+    """How a file job went. The results themselves are in its output.
+
+    >>> summary = howsure.run(labelled, "scored.jsonl", model=model)
+    >>> summary.rows, summary.failed
+    (60, 0)
+    """
 
     rows: int = 0
     abstained: int = 0
@@ -52,62 +51,19 @@ class Summary:
     verdicts: Counter[str] = field(default_factory=Counter)
     """From `explain_file`: how many questions got each."""
 
-    def count(self, error: str | None, *, abstained: bool = False, incomplete: bool = False) -> None:
+    def count(self, done: Result | Explained, error: str | None) -> None:
         self.rows += 1
-        self.failed += error is not None
-        self.abstained += abstained and error is None
-        self.incomplete += incomplete and error is None
-        if error and len(self.errors) < _ERRORS_KEPT:
-            self.errors.append(error)
-
-
-@checks_keywords
-def run(
-    questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[RunOptions]
-) -> Summary:
-    """Ask every question in a file. Samples are kept beside the output, so the same call again resumes.
-
-    `progress` is called with the rows done and the rows in all.
-    """
-    options.setdefault("store", store_beside(output))
-    with _Job(questions, output, options, progress, new_samples=True).open() as job, opened(options) as cascade:
-        rows, ahead = tee(job.rows())
-        with closing(cascade.results(row.question_or_error() for row in ahead)) as results:
-            job.write(zip(rows, results, strict=True))
-    job.summary.spent, job.summary.reused = cascade.ledger.spent, cascade.ledger.reused
-    return job.summary
-
-
-@checks_keywords
-def score_file(
-    samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ScoreFileOptions]
-) -> Summary:
-    """Score the recorded samples in a file."""
-    if options.get("model") is not None:
-        options.setdefault("store", store_beside(output))
-    with _Job(samples, output, options, progress, new_samples=False).open() as job, opened_scorer(options) as scorer:
-        rows, ahead = tee(job.rows())
-        job.write(zip(rows, scorer.results(ahead), strict=True))
-    job.summary.spent, job.summary.reused = scorer.ledger.spent, scorer.ledger.reused
-    return job.summary
-
-
-@checks_keywords
-def explain_file(
-    questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ExplainFileOptions]
-) -> Summary:
-    """Explain every question in a file. Like `run`, it resumes."""
-    options.setdefault("store", store_beside(output))
-    with (
-        _Job(questions, output, options, progress, new_samples=True).open() as job,
-        opened_explainer(options) as explainer,
-    ):
-        rows, ahead = tee(job.rows())
-        for row, found in zip(rows, explainer.explanations(row.question_or_error() for row in ahead), strict=True):
-            job.summary.verdicts[found.verdict] += 1
-            job.add(explained_row(row, found.to_dict()), incomplete=bool(found.stages.get("errors")))
-    job.summary.spent, job.summary.reused = explainer.ledger.spent, explainer.ledger.reused
-    return job.summary
+        if isinstance(done, Explained):
+            self.verdicts[done.explanation.verdict] += 1
+        if error:
+            self.failed += 1
+            self.errors = [*self.errors, error][:_ERRORS_KEPT]
+        elif isinstance(done, Explained):
+            self.incomplete += bool(done.explanation.stages.get("errors"))
+        else:
+            drawn = (*done.draws, *done.probes) if done.origin.new_samples else done.probes
+            self.incomplete += any(sample.error for sample in drawn) or any(step.error for step in done.steps)
+            self.abstained += done.abstained
 
 
 def store_beside(output: FilePath) -> Path | None:
@@ -116,24 +72,28 @@ def store_beside(output: FilePath) -> Path | None:
     return None if is_stream else path.with_name(f"{path.name}.samples.sqlite")
 
 
-class _Job:
-    def __init__(
-        self, source: Source, output: FilePath, options: Any, progress: Progress | None, *, new_samples: bool
-    ) -> None:
-        self._reading = take_read_options(options)
-        self._source, self._output, self._progress, self._new_samples = source, Path(output), progress, new_samples
-        check_output(
-            self._output, source, self._reading.get("requests"), options.get("calibration"), options.get("store")
-        )
-        self.summary = Summary()
+class FileJob:
+    """Entering it finds what is wrong with the files, while nothing has been paid for."""
 
-    @contextmanager
-    def open(self) -> Iterator["_Job"]:
-        with rereadable(self._source) as self._source, row_writer(self._output) as self._add:
+    def __init__(
+        self, source: Source, output: Path, reading: ReadOptions, *, new_samples: bool, spared: Iterable[object]
+    ) -> None:
+        check_output(output, source, reading.get("requests"), *spared)
+        self._source, self._output, self._reading, self._new_samples = source, output, reading, new_samples
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            self._source = opened.enter_context(rereadable(self._source))
+            self._add = opened.enter_context(row_writer(self._output))
             self._check_column("question" if self._new_samples else "samples")
-            # Before a run, this also finds a fault in the file while nothing has been paid for.
-            self._total = sum(1 for _ in self.rows()) if self._progress or self._new_samples else 0
-            yield self
+            self._total = self._count() if self._new_samples else 0
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._opened.__exit__(kind, error, trace)
 
     def _check_column(self, role: str) -> None:
         """One message, and no output, where every row would get the same error."""
@@ -145,21 +105,22 @@ class _Job:
         if first:
             first.required(role)
 
+    def _count(self) -> int:
+        return sum(1 for _ in self.rows())
+
     def rows(self) -> Iterator[Row]:
         return read_rows(self._source, with_samples=not self._new_samples, **self._reading)
 
-    def write(self, scored: Iterable[tuple[Row, Result]]) -> None:
-        for row, result in scored:
-            incomplete = bool(result.sample_errors) if self._new_samples else any(p.error for p in result.probes)
-            incomplete |= any(step.error for step in result.steps)
-            self.add(
-                output_row(row, result.to_dict(with_samples=self._new_samples), new_samples=self._new_samples),
-                abstained=result.abstained,
-                incomplete=incomplete,
-            )
-
-    def add(self, fields: Mapping[str, Any], **outcome: bool) -> None:
-        self._add(fields)
-        self.summary.count(fields["error"], **outcome)
-        if self._progress:
-            self._progress(self.summary.rows, self._total)
+    def write(
+        self, work: Generator[Result | Explained, None, None], ledger: Ledger, progress: Progress | None
+    ) -> Summary:
+        summary, total = Summary(), (self._total or self._count()) if progress else 0
+        # Closing lets the requests in flight into the store.
+        with closing(work):
+            for done in work:
+                self._add(fields := done.to_row())
+                summary.count(done, fields["error"])
+                if progress:
+                    progress(summary.rows, total)
+        summary.spent, summary.reused = ledger.spent, ledger.reused
+        return summary

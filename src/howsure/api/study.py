@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from howsure.core.errors import InputError
 from howsure.core.notebook import card
-from howsure.core.records import FilePath, Progress
+from howsure.core.records import FilePath, Json, Progress
 from howsure.core.storage import save_json
 from howsure.studies.analysis import Analysis
 from howsure.studies.config import read_config
@@ -20,9 +19,13 @@ from howsure.studies.running import collect
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """From `study`: its findings in words, every figure, and the profiles that `select` takes."""
+    """From `study`: its findings in words, every figure, and the profiles that `select` takes.
 
-    summary: dict[str, Any]
+    >>> howsure.study(finished_study).profiles.datasets
+    [...]
+    """
+
+    summary: Json
     """Every figure with its interval, as in the folder's summary.json."""
     profiles: Profiles
 
@@ -47,14 +50,18 @@ def study(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> Study | None:
-    """Run what the folder `output` lacks, and analyse it. Given a study's folder as `config`, only analyse that.
+    """Profile the models and data sets that a TOML file lists.
 
+    It runs what the folder `output` lacks, and analyses it. Given a study's folder as `config`, it only analyses.
     `only` names the models to run here. It returns None while other models are still to run.
+
+    >>> "selection" in howsure.study(finished_study).summary
+    True
     """
     if Path(config).is_dir():
         folder = StudyFolder(Path(config))
     elif output is None:
-        raise InputError("A study needs a folder to fill: give one with -o.")
+        raise InputError("A study needs a folder to fill: give one with `output=`.")
     elif not collect(read_config(Path(config)), folder := StudyFolder(Path(output)), only, ray, progress):
         return None
     analysis = Analysis(folder)
@@ -65,5 +72,9 @@ def study(
 
 
 def estimate_study(config: FilePath) -> list[CellCost]:
-    """A dry run: the cost of each model on each data set."""
+    """A dry run: the cost of each model on each data set.
+
+    >>> all(cell.usage.requests > cell.questions for cell in howsure.estimate_study(study_config))
+    True
+    """
     return costs(read_config(Path(config)))

@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
@@ -14,32 +14,14 @@ from howsure.calibration.predictors import Foreign, Predictor
 from howsure.confidence.aggregator import Aggregator
 from howsure.confidence.comparison import NON_ANSWER, Comparison
 from howsure.core.errors import InputError
+from howsure.core.maths import rounded
 from howsure.core.records import FilePath, Floats
+from howsure.core.settings import Settings
 from howsure.core.storage import Share, Stored, opened_json, save_json
-from howsure.metrics import METRICS
 
 FORMAT = 1
 
 _TIE_BREAK = 1e-6
-
-
-class Settings(Stored):
-    """How the labelled samples were drawn and compared, as far as their rows said."""
-
-    similarity: str
-    samples: int
-    model: str | None = None
-    backend: str | None = None
-    temperatures: list[float] | None = None
-    max_tokens: int | None = None
-    stop: list[str] | None = None
-    top_k: int | None = None
-    top_p: float | None = None
-    json_schema: dict[str, Any] | None = Field(default=None, alias="schema")
-    system: str | None = None
-    template: str | None = None
-    extra: list[str] | None = None
-    measured_with: str | None = None
 
 
 class Certificate(Stored):
@@ -75,7 +57,11 @@ class HeldOut(Stored):
 
 
 class Calibration(Stored):
-    """Pass one as `calibration=` to get probabilities, and any threshold that it certifies."""
+    """Pass one as `calibration=` to get probabilities, and any threshold that it certifies.
+
+    >>> howsure.score(["Lima", "Lima", "Lima", "Oslo"], calibration=howsure.fit(labelled)).calibrated
+    True
+    """
 
     howsure_calibration: Literal[1] = 1
     method: str
@@ -88,6 +74,14 @@ class Calibration(Stored):
     inputs: Inputs
     predictor: Annotated[Predictor, Field(discriminator="kind")]
     features: UserFeatures | None = Field(default=None, exclude=True)
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _as_results_record_them(cls, settings: Mapping[str, object]) -> Mapping[str, object]:
+        """A file may hold null for a setting that was unset."""
+        return {name: settings[name] for name in settings if settings[name] is not None} | {
+            "similarity": settings["similarity"]
+        }
 
     def save(self, path: FilePath) -> None:
         if isinstance(self.predictor, Foreign):
@@ -107,32 +101,6 @@ class Calibration(Stored):
             chances = np.minimum(chances, (answering - 1) / (comparison.size - 1))
         return as_confidences(chances, agreement, keeps_choice=self.keeps_choice)
 
-    def departures(self, drawn_with: Mapping[str, Any]) -> list[str]:
-        """The settings that differ from those fitted on. Another known model is refused."""
-        fitted = self.settings
-        backends = (fitted.backend, drawn_with.get("backend"))
-        if fitted.model and drawn_with.get("model", fitted.model) != fitted.model and "function" not in backends:
-            raise InputError(
-                f"The calibration is for {fitted.model}, not {drawn_with['model']}: fit one on this model's samples."
-            )
-        is_probed = any(name not in METRICS or not METRICS[name].is_free for name, _ in self.inputs.metrics)
-        measured = [each or "the defaults" for each in (fitted.measured_with, drawn_with.get("measured_with"))]
-        of_metrics = [f"metrics by {measured[0]}, not by {measured[1]}"] * (is_probed and measured[0] != measured[1])
-        of_model = [f"an unknown model, which may not be {drawn_with.get('model')} (`fit --model` names it)"]
-        of_model *= not fitted.model and "model" in drawn_with
-        # Where both were drawn by howsure, a missing setting is known to have been left unset.
-        return (
-            of_model
-            + of_metrics
-            + [
-                f"{name} {value}, not {drawn_with.get(name)}"
-                for name, value in fitted.model_dump().items()
-                if name not in ("similarity", "backend", "measured_with")
-                and (all(backends) or name == "extra" or (value is not None and name in drawn_with))
-                and drawn_with.get(name) != value
-            ]
-        )
-
     def __repr__(self) -> str:
         return f"Calibration(method={self.method!r}, report={self.report!r}, certificate={self.certificate!r})"
 
@@ -143,7 +111,12 @@ CalibrationLike = Calibration | FilePath
 
 
 def load_calibration(source: CalibrationLike, *, features: UserFeatures | None = None) -> Calibration:
-    """Read a saved calibration. One fitted with your own `features` needs that function again."""
+    """Read a saved calibration. One fitted with your own `features` needs that function again.
+
+    >>> howsure.fit(labelled, aggregator="platt").save("calibration.json")
+    >>> howsure.load_calibration("calibration.json").method
+    'platt'
+    """
     if isinstance(source, Calibration):
         return source
     with opened_json(source, "calibration", FORMAT, "run `howsure fit` again") as fields:
@@ -161,7 +134,7 @@ def load_calibration(source: CalibrationLike, *, features: UserFeatures | None =
 def as_confidences(chances: Floats, agreement: Floats, *, keeps_choice: bool) -> Floats:
     """Fitted chances come in steps, and a trace of agreement orders the answers that tie."""
     if keeps_choice:
-        leader = agreement.round(12).argmax(axis=0, keepdims=True)
+        leader = rounded(agreement).argmax(axis=0, keepdims=True)
         chances = np.minimum(chances, np.take_along_axis(chances, leader, axis=0))
     return chances + _TIE_BREAK * (agreement - chances)
 

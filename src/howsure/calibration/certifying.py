@@ -10,6 +10,7 @@ from howsure.calibration.examples import Example
 from howsure.calibration.guarantees import RISK, Trial, certify
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.stopping import Forecast, forecast, looks
+from howsure.core.maths import rounded
 from howsure.core.records import Floats
 
 
@@ -51,7 +52,7 @@ def chosen_answers(calibration: Calibration, examples: Sequence[Example]) -> tup
 def replayed(calibration: Calibration, example: Example) -> Floats:
     """The distinct answers' confidences, from the example's cached features."""
     features = example.features(calibration.inputs, calibration.features)
-    return calibration.confidences(features, example.agreement, example.comparison).round(12)
+    return rounded(calibration.confidences(features, example.agreement, example.comparison))
 
 
 def _forecasts(calibration: Calibration, example: Example) -> list[Forecast]:

@@ -10,6 +10,7 @@ from howsure.calibration.examples import Example
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
 from howsure.calibration.predictors import Logistic, Predictor
+from howsure.core.maths import rounded
 from howsure.core.records import Floats
 from howsure.evaluation.ranking import Figures, Ranking, log_losses
 
@@ -97,7 +98,7 @@ def choose(
     method = simplest if _within_noise(losses[simplest] - losses[best], len(examples)) else best
 
     by_question = [
-        as_confidences(part, example.agreement, keeps_choice=keeps_choice).round(12)
+        rounded(as_confidences(part, example.agreement, keeps_choice=keeps_choice))
         for part, example in zip(np.split(chances[method], table.edges), examples, strict=True)
     ]
     confidences = np.concatenate(by_question)

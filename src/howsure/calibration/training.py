@@ -1,12 +1,13 @@
 """From labelled questions to a calibration."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Annotated, TypedDict
 
 import numpy as np
 
-from howsure.calibration.calibration import AnswerSets, Calibration, Settings
+from howsure.calibration.calibration import AnswerSets, Calibration
 from howsure.calibration.certifying import certificate
 from howsure.calibration.crossvalidation import Candidate, choose
 from howsure.calibration.examples import Example
@@ -15,6 +16,7 @@ from howsure.calibration.guarantees import answers_needed, conformal_cut
 from howsure.calibration.methods import METHODS, Inputs
 from howsure.confidence.operators import OPERATORS
 from howsure.core.errors import InputError, named, one_of
+from howsure.core.settings import Settings
 from howsure.metrics import MetricsLike, expanded
 
 LEAST_QUESTIONS = 10
@@ -23,68 +25,71 @@ _QUESTIONS_TO_SPLIT = 2000
 
 
 class FitOptions(TypedDict, total=False):
-    aggregator: Any
-    """platt, isotonic, bayes, bayes-naive, logistic, forest, views, or a scikit-learn classifier. Default: the best."""
-    score: str | None
-    """What platt or isotonic maps: an operator, or "logprob". Default: mean."""
-    features: UserFeatures | None
-    """Numbers of your own for each reply. Platt and isotonic map the first; the classifiers add them all."""
-    metrics: MetricsLike | None
-    """Make the confidence from these. Those that ask the model must be in the rows already."""
-    max_error: float | None
-    """Certify a threshold at or above which at most this share of answers is wrong."""
-    early_stop: bool
-    """Certify it with early stopping switched on."""
-    coverage: float | None
-    """Also give answer sets that hold a right answer for this share of questions."""
+    aggregator: Annotated[object, f"{', '.join(METHODS)}, or a scikit-learn classifier. Default: the best."]
+    score: Annotated[str | None, 'What platt or isotonic maps: mean (default), another operator, or "logprob".']
+    features: Annotated[UserFeatures | None, "A function that gives numbers of your own for each reply."]
+    metrics: Annotated[MetricsLike | None, "Make the confidence from these. Paid ones must be in the rows already."]
+    max_error: Annotated[float | None, "Certify a threshold at or above which at most this share of answers is wrong."]
+    early_stop: Annotated[bool, "Certify it with early stopping switched on."]
+    coverage: Annotated[float | None, "Also give answer sets that hold a right answer for this share of questions."]
 
 
-def check_options(options: FitOptions) -> None:
-    for name, value in (("max_error", options.get("max_error")), ("coverage", options.get("coverage"))):
-        if value is not None and not 1e-6 <= value < 1:
-            raise InputError(f"{name} is {value}: give a share between 0 and 1, such as 0.1 for 10%.")
-    if options.get("early_stop") and (options.get("max_error") is None or options.get("coverage")):
-        raise InputError("Early stopping changes only a certified threshold: give max_error, and no coverage.")
-    if options.get("early_stop") and options.get("metrics"):
-        raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
-    _candidates([], options)
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """`FitOptions`, checked."""
+
+    aggregator: object = "auto"
+    score: str | None = None
+    features: UserFeatures | None = None
+    metrics: MetricsLike | None = None
+    max_error: float | None = None
+    early_stop: bool = False
+    coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("max_error", self.max_error), ("coverage", self.coverage)):
+            if value is not None and not 1e-6 <= value < 1:
+                raise InputError(f"{name} is {value}: give a share between 0 and 1, such as 0.1 for 10%.")
+        if self.early_stop and (self.max_error is None or self.coverage):
+            raise InputError("Early stopping changes only a certified threshold: give max_error, and no coverage.")
+        if self.early_stop and self.metrics:
+            raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
+        _candidates([], self)
 
 
-def fit_examples(examples: Sequence[Example], settings: Settings, **options: Unpack[FitOptions]) -> Calibration:
-    check_options(options)
+def fit_examples(examples: Sequence[Example], settings: Settings, options: Training) -> Calibration:
     fitting, certifying = examples, examples
-    if (max_error := options.get("max_error")) is not None:
-        if options.get("aggregator") in (None, "auto") and len(examples) < _QUESTIONS_TO_SPLIT:
-            options["aggregator"] = None if options.get("features") or options.get("metrics") else "platt"
+    if (max_error := options.max_error) is not None:
+        is_plain = options.aggregator == "auto" and not options.features and not options.metrics
+        if is_plain and len(examples) < _QUESTIONS_TO_SPLIT:
+            options = replace(options, aggregator="platt")
         fitting, certifying = _split(examples, max_error, options)
     fitting = [example for example in fitting if example.labelled.any()]
     _check_labels(fitting)
     keeps_choice = sum((example.labelled > 0).mean() for example in fitting) < 0.9 * len(fitting)
     candidates = _candidates(fitting, options)
-    method, predictor, report = choose(fitting, candidates, options.get("features"), keeps_choice=keeps_choice)
+    method, predictor, report = choose(fitting, candidates, options.features, keeps_choice=keeps_choice)
     calibration = Calibration(
         method=method,
         settings=settings,
         report=report,
-        answer_sets=_answer_sets(examples, options.get("coverage"), keeps_choice),
+        answer_sets=_answer_sets(examples, options.coverage, keeps_choice),
         keeps_choice=keeps_choice,
         inputs=candidates[method].inputs,
         predictor=predictor,
-        features=options.get("features"),
+        features=options.features,
     )
     if max_error is None:
         return calibration
-    certified = certificate(calibration, certifying, max_error, early_stop=options.get("early_stop", False))
+    certified = certificate(calibration, certifying, max_error, early_stop=options.early_stop)
     return calibration.model_copy(update={"certificate": certified})
 
 
 def _split(
-    examples: Sequence[Example], max_error: float, options: FitOptions
+    examples: Sequence[Example], max_error: float, options: Training
 ) -> tuple[Sequence[Example], Sequence[Example]]:
     """A rising curve only renames thresholds on agreement, which no label shaped: all can then certify."""
-    only_renames = options.get("aggregator") == "platt" and not any(
-        map(options.get, ("score", "features", "early_stop"))
-    )
+    only_renames = options.aggregator == "platt" and not (options.score or options.features or options.early_stop)
     needed = answers_needed(max_error) * (1 if only_renames else 2)
     if len(examples) < needed:
         raise InputError(
@@ -108,16 +113,16 @@ def _check_labels(examples: Sequence[Example]) -> None:
             raise InputError(f"Every labelled answer is {kind}: add questions whose answers are {missing}.")
 
 
-def _candidates(examples: Sequence[Example], options: FitOptions) -> dict[str, Candidate]:
+def _candidates(examples: Sequence[Example], options: Training) -> dict[str, Candidate]:
     from howsure.calibration import learners
 
-    aggregator, features, score = options.get("aggregator") or "auto", options.get("features"), options.get("score")
+    aggregator, features, score = options.aggregator, options.features, options.score
     inputs = partial(
         Inputs,
         score=one_of("score", score or "mean", (*OPERATORS, "logprob")),
         logprobs=all(has_logprobs(example.comparison) for example in examples),
         user_features=features and getattr(features, "__name__", "features"),
-        metrics=_stand_ins(examples, options["metrics"]) if examples and options.get("metrics") else (),
+        metrics=_stand_ins(examples, options.metrics) if examples and options.metrics else (),
     )
     if not isinstance(aggregator, str):
         if not hasattr(aggregator, "predict_proba"):
@@ -126,10 +131,10 @@ def _candidates(examples: Sequence[Example], options: FitOptions) -> dict[str, C
         return {type(aggregator).__name__: Candidate(inputs(sees="summary"), learner)}
     usable = [name for name, method in METHODS.items() if method.least_questions in range(len(examples) + 1)]
     names = named("aggregator", aggregator, {"auto": usable} | {name: [name] for name in METHODS})
-    if options.get("metrics"):
+    if options.metrics:
         names = _taking_metrics(names, chosen=names is not usable, several=len(inputs(sees="metrics").metrics) > 1)
     elif names == ["metrics"]:
-        raise InputError("The aggregator `metrics` needs some: name them with --metrics.")
+        raise InputError("The aggregator `metrics` needs some: name them with `metrics=`.")
     return {
         name: Candidate(inputs(sees=METHODS[name].sees), getattr(learners, METHODS[name].learner)) for name in names
     }

@@ -1,11 +1,11 @@
 """The command, and what it offers."""
 
 from collections.abc import Callable
-from importlib import metadata
 from typing import Annotated
 
 import typer
 
+import howsure
 from howsure.cli import answering, calibrating, researching
 from howsure.cli.terminal import out
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 @app.callback(invoke_without_command=True)
 def version(show: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
     if show:
-        out.print(f"howsure {metadata.version('howsure')}")
+        out.print(f"howsure {howsure.__version__}")
         raise typer.Exit
 
 

@@ -12,8 +12,9 @@ from howsure.chain.causes import DEFAULT_BUDGET
 from howsure.chain.formats import KINDS
 from howsure.confidence.operators import OPERATORS
 from howsure.core.errors import InputError
+from howsure.core.keywords import picked
 from howsure.grading import GRADERS, JudgeGrader, SqlGrader
-from howsure.models import DEFAULT_MODEL, Deferred
+from howsure.models import DEFAULT_MODEL, Deferred, LoadOptions
 from howsure.models.server.address import names_service
 from howsure.models.server.dialects import DIALECTS
 from howsure.similarity import SIMILARITIES
@@ -133,10 +134,11 @@ class ModelFlags:
     extra_body: Annotated[str | None, _option("Server", "A JSON object to add to each request.")] = None
 
     def deferred(self) -> Deferred:
-        loading: Any = asdict(self)
-        loading["price"] = self.price and tuple(_numbers(self.price, "--price"))
-        loading["extra_body"] = self.extra_body and _json_object(self.extra_body)
-        return Deferred(loading.pop("model"), loading)
+        parsed = {
+            "price": self.price and tuple(_numbers(self.price, "--price")),
+            "extra_body": self.extra_body and _json_object(self.extra_body),
+        }
+        return Deferred(self.model, picked(asdict(self) | parsed, LoadOptions))
 
     def beside(self, name: str) -> Deferred:
         """A fallback is on the first model's server, unless a prefix names its own."""
@@ -194,7 +196,7 @@ class GradeFlags:
         return {"grader": JudgeGrader(self.judge) if self.judge else self.grader}
 
 
-def _json_object(text: str) -> Any:
+def _json_object(text: str) -> object:
     with suppress(ValueError):
         if isinstance(value := json.loads(text), dict):
             return value

@@ -76,7 +76,7 @@ def metrics(as_json: Json = False) -> None:
     for metric in METRICS.values():
         needs = f"; needs {', '.join(metric.needs)}" if metric.needs else ""
         described = Text.assemble(metric.summary, (f"\n{metric.cost}{needs}", "dim"))
-        table.add_row(metric.name + " +" * (metric.higher == "confidence"), described)
+        table.add_row(f"{metric.name} +" if metric.higher == "confidence" else metric.name, described)
     out.print(table)
     out.print(
         "Higher means more doubt, except for those marked +. The preset `paper` is the first eight, on 32 samples;"
@@ -112,8 +112,10 @@ def select(
         return print_json(advice.to_dict())
     show_advice(advice)
     flags = ["--advice", str(output)] if output else ["--metrics", advice.metrics[0].name]
-    flags += ["--model", model.model or advice.model] * (advice.is_served or not output)
-    flags += ["--base-url", "URL"] * (advice.is_served and not names_service(model.model or ""))
+    if advice.is_served or not output:
+        flags += ["--model", model.model or advice.model]
+    if advice.is_served and not names_service(model.model or ""):
+        flags += ["--base-url", "URL"]
     return out.print(
         literal(f"\nNext: howsure run {shlex.join([str(questions), *flags])} -o scored.jsonl"), soft_wrap=True
     )

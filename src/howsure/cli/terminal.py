@@ -1,6 +1,7 @@
 """Results go to standard output; progress and complaints to standard error."""
 
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from howsure.files.writing import as_json
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
+_FLAG_NAMES = {"aliases": "alias", "choices": "choice", "columns": "column", "headers": "header"}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -25,8 +27,18 @@ def literal(text: str, style: str = "") -> Text:
     return Text(shown.encode(out.encoding, errors="replace").decode(out.encoding), style=style)
 
 
+def in_flags(message: str) -> str:
+    """The library's messages name Python's keywords, as in `base_url=`. A command's user wants its flags."""
+    message = re.sub(r'`columns=\{"(\w+)": "(.*?)"\}`', lambda m: f"--column {shlex.quote(f'{m[1]}={m[2]}')}", message)
+    return re.sub(r'`(\w+)=(?:True|"?([^`"]*)"?)`', lambda m: f"{_flag(m[1])} {m[2] or ''}".strip(), message)
+
+
+def _flag(keyword: str) -> str:
+    return "--" + _FLAG_NAMES.get(keyword, keyword).replace("_", "-")
+
+
 def complain(message: str, *, label: str = "Error", style: str = "red") -> None:
-    err.print(Text.assemble((f"{label}: ", f"bold {style}"), literal(message)), soft_wrap=True)
+    err.print(Text.assemble((f"{label}: ", f"bold {style}"), literal(in_flags(message))), soft_wrap=True)
 
 
 def print_json(value: Mapping[str, Any]) -> None:

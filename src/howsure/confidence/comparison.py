@@ -11,6 +11,7 @@ from howsure.answers.replies import NonAnswer, Reply
 from howsure.core.lazy import cached
 from howsure.core.records import Floats, Ints, Sample
 from howsure.similarity import Similarity
+from howsure.similarity.classes import leaders
 
 NON_ANSWER = -1
 UNSEEN_ANSWER = -2
@@ -123,16 +124,19 @@ class Comparison:
         between.ravel()[:: len(between) + 1] = 1
         return between
 
+    def leaders(self, similarity: Similarity) -> dict[int, int]:
+        """For each distinct answer, the one that leads those that say the same."""
+        matrix = self.view(similarity)
+        return leaders(matrix, self.agreement(matrix), similarity.same_answer_at)
+
     @cached
     def groups(self) -> list[list[int]]:
         """The distinct answers, gathered into those that say the same. The one most agreed with leads each."""
         if not self.answers:
             return []
-        matrix, same_at = self.matrix.tolist(), self.similarity.same_answer_at
         groups: dict[int, list[int]] = {}
-        for place in (-self.agreement().round(12)).argsort(kind="stable").tolist():
-            nearest = max(groups, key=matrix[place].__getitem__, default=place)
-            groups.setdefault(nearest if matrix[place][nearest] >= same_at else place, []).append(place)
+        for place, leader in self.leaders(self.similarity).items():
+            groups.setdefault(leader, []).append(place)
         return list(groups.values())
 
     def share(self, group: Sequence[int]) -> float:

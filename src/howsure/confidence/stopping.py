@@ -6,6 +6,7 @@ import numpy as np
 
 from howsure.confidence.aggregator import Aggregator
 from howsure.confidence.comparison import UNSEEN_ANSWER, Comparison
+from howsure.core.maths import rounded
 from howsure.core.records import Floats
 
 _CERTAINTY = 0.98
@@ -46,4 +47,4 @@ def forecast(comparison: Comparison, aggregator: Aggregator, budget: int) -> For
     futures = np.array([*comparison.places, UNSEEN_ANSWER])[picks]
     confidences = aggregator.confidences(comparison.continued(futures))
     low, high = np.quantile(confidences.max(axis=0), [1 - _CERTAINTY, _CERTAINTY]).tolist()
-    return Forecast(confidences.mean(axis=1).round(12), low, high)
+    return Forecast(rounded(confidences.mean(axis=1)), low, high)

@@ -13,6 +13,11 @@ from howsure.core.records import Floats
 BITS_PER_NAT = 1 / math.log(2)
 
 
+def rounded(values: ArrayLike) -> Floats:
+    """So that the order of a sum cannot break a tie."""
+    return np.asarray(values).round(12)
+
+
 def defined(value: Any) -> float | None:
     return None if np.isnan(value) else float(value)
 

@@ -119,8 +119,12 @@ class Question:
     """The calls and results that have followed the question so far."""
 
     @classmethod
-    def of(cls, prompt: Prompt, *, context: str | None = None, choices: Sequence[str] | None = None) -> "Question":
+    def of(
+        cls, prompt: "Prompt | Question", *, context: str | None = None, choices: Sequence[str] | None = None
+    ) -> "Question":
         """Check a user's text or conversation, and make it a question."""
+        if isinstance(prompt, Question):
+            return prompt
         *history, last = _messages(prompt)
         if last["role"] != "user":
             raise InputError(f"The conversation ends with the {last['role']}: end it with a user message.")

@@ -7,18 +7,30 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict, Unpack
 
 from howsure.core.errors import InputError
+from howsure.core.keywords import picked
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Message, Sample
 from howsure.core.schemas import SchemaLike, checked_schema
+from howsure.core.settings import Settings
 
 TOP_LOGPROBS = 20
 DEFAULT_SAMPLES = 12
 DEFAULT_TEMPERATURES = (0.25, 0.5, 0.75, 1.0)
 
-_RECORDED = ("samples", "temperatures", "max_tokens", "seed", "stop", "top_k", "top_p", "schema")
+
+class SamplingOptions(TypedDict, total=False):
+    samples: Annotated[int | None, "How many replies to draw. Default: 12."]
+    temperatures: Annotated[Sequence[float] | float | None, "Taken in turn. Default: 0.25, 0.5, 0.75 and 1."]
+    max_tokens: Annotated[int | None, "The longest reply. Default: 256, or the server's own limit."]
+    seed: Annotated[int | None, "Repeats a call. Default: a fresh one, which the result records."]
+    stop: Annotated[Sequence[str] | str | None, "End a reply at any of these texts."]
+    top_k: Annotated[int | None, "Draw only from this many likeliest tokens."]
+    top_p: Annotated[float | None, "Draw only from the likeliest tokens that hold this much probability."]
+    schema: Annotated[SchemaLike | None, "A JSON schema, its file, or a pydantic class, for replies to follow."]
+    extra: Annotated[Mapping[str, Any] | None, "Further fields of a server's request, such as tools."]
 
 
 class Draw(NamedTuple):
@@ -57,20 +69,11 @@ class Sampling:
     """Draw nothing: give the log-probabilities of this reply."""
 
     @classmethod
-    def of(
-        cls,
-        *,
-        samples: int | None = None,
-        temperatures: Sequence[float] | float | None = None,
-        max_tokens: int | None = None,
-        seed: int | None = None,
-        stop: Sequence[str] | str | None = None,
-        top_k: int | None = None,
-        top_p: float | None = None,
-        schema: SchemaLike | None = None,
-        extra: Mapping[str, Any] | None = None,
-    ) -> "Sampling":
+    def of(cls, **options: Unpack[SamplingOptions]) -> "Sampling":
         """Check a user's settings and fill in the defaults. No seed means a fresh one, kept for the record."""
+        samples, temperatures, seed = options.get("samples"), options.get("temperatures"), options.get("seed")
+        max_tokens, stop, schema = options.get("max_tokens"), options.get("stop"), options.get("schema")
+        top_k, top_p = options.get("top_k"), options.get("top_p")
         stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
         if not all(isinstance(text, str) and text for text in stops):
             raise InputError("A stop string is empty: give at least one character.")
@@ -80,24 +83,19 @@ class Sampling:
             samples=DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 1, MAX_SAMPLES),
             temperatures=DEFAULT_TEMPERATURES if temperatures is None else _sweep(temperatures),
             max_tokens=None if max_tokens is None else whole_number("max_tokens", max_tokens, 1),
-            seed=secrets.randbits(31) if seed is None else whole_number("seed", seed, 0),
+            seed=fresh_seed() if seed is None else whole_number("seed", seed, 0),
             stop=stops,
             top_k=None if top_k is None else whole_number("top_k", top_k, 1),
             top_p=top_p,
             schema=None if schema is None else checked_schema(schema),
-            extra=extra or None,
+            extra=options.get("extra") or None,
         )
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         """As results record them. Of `extra` only the names are kept, since it may hold anything."""
-        values = {name: getattr(self, name) for name in _RECORDED} | {"extra": tuple(sorted(self.extra or ()))}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items() if v not in (None, ())}
-
-    @classmethod
-    def recorded(cls, settings: Mapping[str, Any]) -> "Sampling":
-        """The reverse of `settings`."""
-        given: Any = {"seed": 0} | {name: settings[name] for name in _RECORDED if name in settings}
-        return cls.of(**given)
+        values = {name: getattr(self, name) for name in SamplingOptions.__annotations__}
+        values |= {"temperatures": list(self.temperatures), "stop": list(self.stop) or None}
+        return picked(values | {"extra": sorted(self.extra or ()) or None}, Settings)
 
     def apart(self, *purpose: object, **changes: Any) -> "Sampling":
         """Settings whose draws are independent of those for any other purpose, even on the same prompt."""
@@ -117,7 +115,16 @@ class Sampling:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One prompt, and the samples wanted of it."""
+    """One prompt, as `messages`, and the samples wanted of it, as `draws`. A `Model` is given these.
+
+    >>> class Parrot(howsure.Model):
+    ...     name = "parrot"
+    ...     def sample(self, requests):
+    ...         for request in requests:
+    ...             yield [howsure.Sample(request.messages[-1]["content"]) for draw in request.draws]
+    >>> howsure.ask("Hello", model=Parrot()).answer
+    'Hello'
+    """
 
     messages: tuple[Message, ...]
     draws: tuple[Draw, ...]
@@ -132,7 +139,16 @@ def failed(draws: Sequence[Draw], error: str) -> list[Sample]:
     return [Sample.failed(error, draw.temperature) for draw in draws]
 
 
-def is_greedy(settings: Mapping[str, Any]) -> bool:
+def fresh_seed() -> int:
+    return secrets.randbits(31)
+
+
+def recorded_sampling(settings: Settings) -> SamplingOptions:
+    """The options that draw such samples again, but for `extra`, whose values are not recorded."""
+    return picked({**settings, "extra": None}, SamplingOptions)
+
+
+def is_greedy(settings: Settings) -> bool:
     """Such samples always agree, so their agreement says nothing."""
     return not any(settings.get("temperatures") or [1]) or settings.get("top_k") == 1
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypedDict, Unpack, cast
+from typing import Annotated, Any, TypedDict, Unpack
 
 from howsure.answers.tokens import plain
 from howsure.core.errors import InputError
@@ -23,16 +23,9 @@ Source = FilePath | Iterable[Mapping[str, Any]]
 
 
 class ReadOptions(TypedDict, total=False):
-    encoding: str | None
-    columns: Mapping[str, str] | None
-    """Your own column names by role, as in {"question": "Frage"}."""
-    requests: FilePath | None
-    """The input file of an OpenAI batch, whose results are being read."""
-
-
-def take_read_options(options: Any) -> ReadOptions:
-    """Move them out of a call's keyword arguments."""
-    return cast(ReadOptions, {name: options.pop(name) for name in ReadOptions.__optional_keys__ if name in options})
+    encoding: Annotated[str | None, "Of a text file, if it is not UTF-8."]
+    columns: Annotated[Mapping[str, str] | None, 'Your own column names by role, as in {"question": "Frage"}.']
+    requests: Annotated[FilePath | None, "The input file of an OpenAI batch, whose results are being read."]
 
 
 @contextmanager

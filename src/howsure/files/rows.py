@@ -9,19 +9,13 @@ from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Question, Sample, checked_choices, finish_reason
+from howsure.core.settings import Settings, read_settings
 from howsure.files.cells import as_label, as_number
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 
 _ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
 _DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))
-_SETTING_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("model", "backend", "similarity", "aggregator", "system", "template"), str),
-    **dict.fromkeys(("samples", "max_tokens", "seed", "top_k"), int),
-    **dict.fromkeys(("threshold", "top_p"), int | float),
-    **dict.fromkeys(("temperatures", "stop"), list),
-    **dict.fromkeys(("metrics", "schema"), dict),
-}
 
 
 class Row:
@@ -153,19 +147,15 @@ class Row:
         return confidence
 
     @property
-    def settings(self) -> Mapping[str, Any]:
+    def settings(self) -> Settings:
         """What howsure recorded, if it wrote this row."""
         return self._checked_settings if self.is_ours else {}
 
     @cached
-    def _checked_settings(self) -> Mapping[str, Any]:
-        settings: Mapping[str, Any] = self.fields["settings"]
-        if settings["howsure_format"] > RESULT_FORMAT:
+    def _checked_settings(self) -> Settings:
+        if self.fields["settings"]["howsure_format"] > RESULT_FORMAT:
             raise InputError("A newer howsure wrote this row: upgrade to read it.")
-        for name, value in settings.items():
-            if not isinstance(value, _SETTING_TYPES.get(name, object)):
-                raise InputError(f"The row's recorded {name} is damaged: remove it, or score the row again.")
-        return {name: value for name, value in settings.items() if name != "columns"}
+        return read_settings(self.fields["settings"])
 
     @property
     def best(self) -> int | None:

@@ -69,7 +69,7 @@ def _json_lines(rows: _Spool, path: Path) -> None:
 def _json(rows: _Spool, path: Path) -> None:
     with path.open("wb") as file:
         file.write(b"[\n")
-        file.writelines(b"," * bool(number) + line for number, line in enumerate(rows.lines()))
+        file.writelines(b"," + line if number else line for number, line in enumerate(rows.lines()))
         file.write(b"]\n")
 
 

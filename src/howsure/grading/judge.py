@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from howsure.answers.replies import yes_or_no
 from howsure.core.errors import ModelError
+from howsure.core.records import FilePath, Usage
 from howsure.core.sampling import Sampling
 from howsure.grading.base import Case, Grader
 from howsure.models import Deferred, ModelLike, resolve_model
+from howsure.models.ledger import Ledger
+from howsure.models.store import open_store
 
 JUDGE_PROMPT = """Question: {question}
 Right answer: {gold}
@@ -18,10 +21,16 @@ _SAMPLING = Sampling.of(samples=1, temperatures=0, seed=0)
 
 
 class JudgeGrader(Grader):
-    """Asks `model` once, greedily, about each distinct reply. Any reply but yes or no leaves it unlabelled."""
+    """Asks `model` once, greedily, about each distinct reply. Any reply but yes or no leaves it unlabelled.
 
-    def __init__(self, model: ModelLike | Deferred, *, prompt: str = JUDGE_PROMPT) -> None:
-        self._model, self._prompt = resolve_model(model), prompt
+    Verdicts that are in the `store` are not paid for again, and `spent` counts the others.
+    """
+
+    def __init__(
+        self, model: ModelLike | Deferred, *, prompt: str = JUDGE_PROMPT, store: FilePath | None = None
+    ) -> None:
+        self._model, self._prompt, self._store = resolve_model(model), prompt, store
+        self.spent = Usage()
 
     def grade(self, cases: Sequence[Case]) -> list[bool | None]:
         prompts = (
@@ -29,7 +38,10 @@ class JudgeGrader(Grader):
             for case in cases
         )
         requests = (_SAMPLING.request([{"role": "user", "content": prompt}]) for prompt in prompts)
-        samples = [sample for [sample] in self._model.sample(requests)]
+        with open_store(self._store) as store:
+            ledger = Ledger(store)
+            samples = [sample for [sample] in ledger.draw(self._model, requests)]
+        self.spent = Usage.total([self.spent, ledger.spent])
         if samples and all(sample.error for sample in samples):
             raise ModelError(f"The judge failed: {samples[0].error}")
         return [yes_or_no(sample.text) for sample in samples]

@@ -14,6 +14,9 @@ class MinConfidence(Requirement):
     """Below `threshold`, a `TemperatureSweep` moves on to `fallback`, and then raises `Abstained`.
 
     With `abstain=False` it fails like any other requirement, and Mellea still returns the answer.
+
+    >>> session.instruct("Capital of France?", requirements=[MinConfidence(0.7)]).value
+    'Paris'
     """
 
     def __init__(self, threshold: float, *, fallback: Backend | None = None, abstain: bool = True) -> None:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mellea.core import ComputedModelOutputThunk, Context, Requirement, ValidationResult
@@ -28,7 +27,6 @@ async def select(
 ) -> ConfidentResult:
     """Checks distinct answers in descending confidence, and stops at the first that passes."""
     assert scored.comparison
-    question = scored.comparison.asked.text
     thunks = {at: ComputedModelOutputThunk(thunk) for at, (_, thunk) in enumerate(drawn) if thunk is not None}
     contexts = {at: call.context.add(call.action).add(thunk) for at, thunk in thunks.items()}
     for at, thunk in thunks.items():
@@ -56,15 +54,12 @@ async def select(
     is_stricter = any(each.threshold > scored.settings.get("threshold", 0) for each in thresholds)
     if chosen is None or chosen != scored.best or is_stricter:
         # A certificate covers the most confident sample, under its own threshold, where that sample is given.
-        best = shown if candidates else None
-        scored = replace(
-            scored, best=best, confidence=scored.confidences[shown], max_error=None, abstained=chosen is None
-        )
+        scored.best, scored.confidence = shown if candidates else None, scored.confidences[shown]
+        scored.max_error, scored.abstained = None, chosen is None
     return ConfidentResult(
         list(thunks).index(shown),
         chosen is not None,
         scored,
-        question,
         sample_generations=list(thunks.values()),
         sample_validations=list(validations.values()),
         sample_actions=[call.action] * len(thunks),

@@ -15,7 +15,11 @@ from howsure.mellea.strategy import TemperatureSweep
 
 
 class Session(MelleaSession[Any]):
-    """`with_confidence=True` returns a `ConfidentResult`, from a default sweep unless `strategy` is one."""
+    """`with_confidence=True` returns a `ConfidentResult`, from a default sweep unless `strategy` is one.
+
+    >>> Session(HowsureBackend(model)).instruct("Capital of France?", with_confidence=True).confidence()
+    1.0
+    """
 
     def instruct(self, description: str, **options: Any) -> Any:
         return super().instruct(description, **_for_mellea(**options))
@@ -47,7 +51,11 @@ def _for_mellea(*, with_confidence: bool = False, verifier: Any = None, **option
 def start_session(
     backend_name: Any = "howsure", model_id: Any = None, ctx: Context | None = None, **options: Any
 ) -> Session:
-    """As Mellea's own, but the default backend is the embedded model. Its options are those of `load_model`."""
+    """As Mellea's own, but the default backend is the embedded model. Its options are those of `load_model`.
+
+    >>> start_session(model=model).instruct("Capital of France?").value
+    'Paris'
+    """
     if backend_name != "howsure":
         stock = mellea.start_session(
             backend_name, **({} if model_id is None else {"model_id": model_id}), ctx=ctx, **options

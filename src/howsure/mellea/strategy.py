@@ -10,10 +10,12 @@ from mellea.core import Backend, Context, Requirement, SamplingStrategy
 from mellea.stdlib.components import Instruction
 from mellea.stdlib.requirements import reqify
 
+from howsure.api.client import Client
+from howsure.calibration.departures import check_model
 from howsure.core.errors import InputError, ModelError
-from howsure.core.sampling import DEFAULT_SAMPLES, DEFAULT_TEMPERATURES, Sampling, is_greedy, whole_number
-from howsure.files.columns import RESULT_FORMAT
-from howsure.files.rows import Row
+from howsure.core.keywords import picked
+from howsure.core.sampling import DEFAULT_SAMPLES, Sampling, SamplingOptions, is_greedy, recorded_sampling, whole_number
+from howsure.core.settings import Settings, only
 from howsure.mellea.backend import HowsureBackend, sampling_settings
 from howsure.mellea.drawing import Call, Drawn, draw_sweep
 from howsure.mellea.events import Events
@@ -22,9 +24,8 @@ from howsure.mellea.outcomes import Abstained, ConfidentResult
 from howsure.mellea.requirement import MinConfidence
 from howsure.mellea.selecting import select
 from howsure.mellea.verifiers import Verifier, score_options
-from howsure.models.threads import awaitable
-from howsure.pipeline.rescorer import RowScorer
-from howsure.pipeline.result import Result, Step
+from howsure.pipeline.cascade import after_step
+from howsure.pipeline.result import Result
 
 
 class TemperatureSweep(SamplingStrategy):
@@ -32,6 +33,9 @@ class TemperatureSweep(SamplingStrategy):
 
     Left out, the sweep is that of the verifier's calibration, or else howsure's default. `use_n=False` sends an
     OpenAI backend one request for each sample.
+
+    >>> session.instruct("Capital of France?", strategy=TemperatureSweep([0.5, 1], n_per_temp=3)).value
+    'Paris'
     """
 
     def __init__(
@@ -43,14 +47,14 @@ class TemperatureSweep(SamplingStrategy):
         use_n: bool = True,
         concurrency: int = 8,
     ) -> None:
-        self._sweep: dict[str, Any] = (
-            {} if temperatures is None else {"temperatures": Sampling.of(temperatures=temperatures).temperatures}
-        )
-        if self._sweep or n_per_temp is not None:
-            count = len(self._sweep.setdefault("temperatures", DEFAULT_TEMPERATURES))
-            each = -(-DEFAULT_SAMPLES // count) if n_per_temp is None else whole_number("n_per_temp", n_per_temp, 1)
-            self._sweep["samples"] = count * each
-            if count * each < 2 or is_greedy(self._sweep):
+        self._sweep = SamplingOptions()
+        if temperatures is not None or n_per_temp is not None:
+            sweep = Sampling.of(temperatures=temperatures).temperatures
+            each = (
+                -(-DEFAULT_SAMPLES // len(sweep)) if n_per_temp is None else whole_number("n_per_temp", n_per_temp, 1)
+            )
+            self._sweep = {"temperatures": sweep, "samples": len(sweep) * each}
+            if len(sweep) * each < 2 or not any(sweep):
                 raise InputError("Agreement needs at least 2 samples, and a temperature above 0.")
         self.verifier, self._use_n = verifier, use_n
         self._concurrency = whole_number("concurrency", concurrency, 1)
@@ -87,33 +91,29 @@ class TemperatureSweep(SamplingStrategy):
     async def _with_fallback(
         self, call: Call, requirements: list[Requirement], validation_ctx: Context | None, events: Events
     ) -> ConfidentResult:
-        scorer = RowScorer(**score_options(self.verifier))
+        client = Client(**score_options(self.verifier))
         thresholds = [requirement for requirement in requirements if isinstance(requirement, MinConfidence)]
-        certificate = scorer.calibration and scorer.calibration.certificate
-        certified = [MinConfidence(certificate.threshold or 0)] if certificate else []
+        certificate = client.calibration and client.calibration.certificate
+        wanted = [*requirements, MinConfidence(certificate.threshold or 0)] if certificate else requirements
         backends = [call.backend, *(each.fallback for each in thresholds if each.fallback)]
-        results: list[ConfidentResult] = []
-        steps: Sequence[Step] = ()
+        result: ConfidentResult | None = None
+        standing: Result | None = None
         for backend in backends:
             try:
-                results.append(
-                    await self._once(
-                        replace(call, backend=backend), scorer, [*requirements, *certified], validation_ctx, events
-                    )
-                )
+                result = await self._once(replace(call, backend=backend), client, wanted, validation_ctx, events)
+                scored = result.scored
             except ModelError as error:
-                if backend is backends[-1] and not results:
+                if backend is backends[-1] and result is None:
                     raise
-                steps = Result(error=str(error)).after(steps, model_name(backend)).steps
-            else:
-                steps = results[-1].scored.after(steps, model_name(backend)).steps
-                if results[-1].success:
-                    break
+                scored = Result(error=str(error))
+            if len(backends) > 1:
+                standing = after_step(standing, scored, model_name(backend))
+            if result and result.success:
+                break
             # A calibration belongs to one model, and a threshold on its chances means nothing for agreement.
-            if scorer.calibration:
-                scorer, requirements, certified = RowScorer(), [r for r in requirements if r not in thresholds], []
-        result = results[-1] if results[-1].success else results[0]
-        result.scored = replace(result.scored, steps=steps if len(backends) > 1 else ())
+            if client.calibration:
+                client, wanted = Client(), [each for each in requirements if each not in thresholds]
+        assert result
         if not result.success and (any(each.abstain for each in thresholds) if thresholds else certificate):
             raise Abstained(result)
         return result
@@ -121,39 +121,30 @@ class TemperatureSweep(SamplingStrategy):
     async def _once(
         self,
         call: Call,
-        scorer: RowScorer,
+        client: Client,
         requirements: list[Requirement],
         validation_ctx: Context | None,
         events: Events,
     ) -> ConfidentResult:
         options = ModelOption.merge_model_options(getattr(call.backend, "model_options", {}), call.model_options)
-        given = {name: value for name, value in sampling_settings(options).items() if name != "temperatures"}
-        fitted = (
-            scorer.calibration.settings.model_dump(include={"samples", "temperatures"}) if scorer.calibration else {}
-        )
-        sampling = Sampling.of(**given | fitted | self._sweep, schema=call.format)
-        if is_greedy(sampling.settings()):
-            raise InputError("Greedy samples always agree, so they give no confidence: leave out top_k.")
+        given = picked(sampling_settings(options) | {"temperatures": None, "schema": call.format}, SamplingOptions)
+        if client.calibration:
+            given |= recorded_sampling(only(client.calibration.settings, ("samples", "temperatures")))
+        sampling = Sampling.of(**given | self._sweep)
         backend = call.backend.model.backend if isinstance(call.backend, HowsureBackend) else "server"
-        settings = {"howsure_format": RESULT_FORMAT, "model": model_name(call.backend), "backend": backend}
-        settings |= sampling.settings() | (
-            {"system": system} if (system := options.get(ModelOption.SYSTEM_PROMPT)) else {}
-        )
-        if scorer.calibration:
-            scorer.calibration.departures(settings)
+        settings = Settings(model=model_name(call.backend), backend=backend) | sampling.settings()
+        if system := options.get(ModelOption.SYSTEM_PROMPT):
+            settings["system"] = system
+        if is_greedy(settings):
+            raise InputError("Greedy samples always agree, so they give no confidence: leave out top_k.")
+        if client.calibration:
+            check_model(client.calibration, settings)
         drawn = await draw_sweep(call, sampling, use_n=self._use_n, concurrency=self._concurrency)
         if not any(each.thunk is not None for each in drawn):
             raise ModelError(f"Every sample failed. {drawn[0].sample.error}")
-        row = Row(
-            {
-                "question": _question(call.action, drawn),
-                "samples": [each.sample for each in drawn],
-                "settings": settings,
-            }
-        )
-        return await select(
-            call, drawn, await awaitable(scorer.score)(row), requirements, validation_ctx, events.checked
-        )
+        samples = [each.sample for each in drawn]
+        scored = await client.score_async(samples, question=_question(call.action, drawn), settings=settings)
+        return await select(call, drawn, scored, requirements, validation_ctx, events.checked)
 
 
 def _question(action: Any, drawn: Sequence[Drawn]) -> str:

@@ -1,6 +1,6 @@
 """What turns a sweep's samples into confidences: SIMBA-UQ's three aggregators, or a saved calibration."""
 
-from typing import Any, Self, Unpack
+from typing import Self, Unpack
 
 from howsure.api.fit import FitFileOptions, fit
 from howsure.calibration.calibration import Calibration, CalibrationLike
@@ -13,14 +13,19 @@ from howsure.similarity import SimilarityLike
 
 
 class MeanSimilarityAggregator:
-    """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max."""
+    """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max.
+
+    >>> verifier = MeanSimilarityAggregator("exact")
+    >>> session.instruct("Capital of France?", with_confidence=True, verifier=verifier).confidence()
+    1.0
+    """
 
     def __init__(self, similarity: SimilarityLike | None = None, aggregator: AggregatorLike = "mean") -> None:
         self.options: ScoreOptions = {"similarity": similarity, "aggregator": aggregator}
 
 
 class _FittedAggregator:
-    def __init__(self, method: Any, similarity: SimilarityLike | None) -> None:
+    def __init__(self, method: object, similarity: SimilarityLike | None) -> None:
         self._method, self._similarity = method, similarity
         self.calibration: Calibration | None = None
 
@@ -38,16 +43,24 @@ class _FittedAggregator:
 
 
 class BayesianAggregator(_FittedAggregator):
-    """Beta densities of the similarities among right and among wrong samples."""
+    """Beta densities of the similarities among right and among wrong samples.
+
+    >>> BayesianAggregator().fit(labelled).calibration.method
+    'bayes'
+    """
 
     def __init__(self, similarity: SimilarityLike | None = None, *, tempered: bool = True) -> None:
         super().__init__("bayes" if tempered else "bayes-naive", similarity)
 
 
 class ClassifierAggregator(_FittedAggregator):
-    """`classifier` is forest, logistic, views, or one of scikit-learn's."""
+    """`classifier` is forest, logistic, views, or one of scikit-learn's.
 
-    def __init__(self, similarity: SimilarityLike | None = None, classifier: Any = "forest") -> None:
+    >>> ClassifierAggregator(classifier="logistic").fit(labelled).calibration.method
+    'logistic'
+    """
+
+    def __init__(self, similarity: SimilarityLike | None = None, classifier: object = "forest") -> None:
         super().__init__(classifier, similarity)
 
 
@@ -55,5 +68,6 @@ Verifier = MeanSimilarityAggregator | _FittedAggregator | CalibrationLike
 
 
 def score_options(verifier: Verifier | None) -> ScoreOptions:
-    is_aggregator = isinstance(verifier, MeanSimilarityAggregator | _FittedAggregator)
-    return verifier.options if is_aggregator else {"calibration": verifier}  # type: ignore[union-attr, typeddict-item]
+    if isinstance(verifier, MeanSimilarityAggregator | _FittedAggregator):
+        return verifier.options
+    return {"calibration": verifier}

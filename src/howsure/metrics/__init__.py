@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from howsure.core.errors import InputError, one_of
+from howsure.core.sampling import SamplingOptions
 from howsure.metrics import diversity, likelihood, probes
 from howsure.metrics.base import Metric, Need
-from howsure.metrics.evidence import Evidence
+from howsure.metrics.evidence import Counts, Evidence
 
 MetricsLike = str | Metric | Sequence[str | Metric]
 
@@ -19,24 +20,30 @@ _SHIPPED = (
     Metric("lnpe", likelihood.lnpe, "doubt", _LOGPROBS, "Mean surprise of a sample's tokens"),
     Metric("semantic_entropy", likelihood.semantic_entropy, "doubt", _LOGPROBS,
            "Entropy of meanings, weighted by likelihood", stand_in="discrete_entropy"),
-    Metric("vc_neg", probes.vc_neg, "doubt", ["model"], "The confidence that the model states, negated", "3 calls"),
+    Metric("vc_neg", probes.vc_neg, "doubt", ["model"], "The confidence that the model states, negated", "{} calls",
+           probes.rating_calls),
     Metric("ptrue_comp", probes.ptrue_comp, "doubt", ["model", "top_logprobs"],
-           "The model's chance of calling its answer false", "3 one-token calls", stand_in="ptrue_votes"),
+           "The model's chance of calling its answer false", "{} one-token calls", probes.rating_calls,
+           stand_in="ptrue_votes"),
     Metric("lexical_similarity", diversity.lexical_similarity, "doubt", (), "1 less the mean ROUGE-L of all pairs"),
-    Metric("spuq_comp", probes.spuq_comp, "doubt", ["model"], "How far rewording moves the answer", "10 calls or more"),
+    Metric("spuq_comp", probes.spuq_comp, "doubt", ["model"], "How far rewording moves the answer", "{} calls or more",
+           probes.spuq_calls),
     Metric("ipt_chains", probes.ipt_chains, "doubt", ["model", "logprobs"],
-           "IPT-EU: dependence on the answers shown, in chains", "16 calls", stand_in="ipt_chains_text"),
+           "IPT-EU: dependence on the answers shown, in chains", "{} calls", probes.chain_calls,
+           stand_in="ipt_chains_text"),
     Metric("ipt_pairs", probes.ipt_pairs, "doubt", ["model", "scoring"], "IPT-EU: the same, in scored pairs",
-           "K(K+1) scorings, for K meanings"),
-    Metric("ipt_chains_text", probes.ipt_chains_text, "doubt", ["model"], "IPT-EU in chains, by frequency", "16 calls"),
-    Metric("ptrue_votes", probes.ptrue_votes, "doubt", ["model"], "The share of votes for False", "3 calls"),
+           "K(K+1) scorings, for K meanings", probes.pair_calls),
+    Metric("ipt_chains_text", probes.ipt_chains_text, "doubt", ["model"], "IPT-EU in chains, by frequency", "{} calls",
+           probes.chain_calls),
+    Metric("ptrue_votes", probes.ptrue_votes, "doubt", ["model"], "The share of votes for False", "{} calls",
+           probes.rating_calls),
     Metric("sequence_probability", likelihood.sequence_probability, "confidence", _LOGPROBS, "Of the whole answer"),
     Metric("sequence_surprise", likelihood.sequence_surprise, "doubt", _LOGPROBS, "Its negative log-probability"),
     Metric("perplexity", likelihood.perplexity, "doubt", _LOGPROBS, "Of the answer"),
     Metric("min_token_probability", likelihood.min_token_probability, "confidence", _LOGPROBS,
            "Of the answer's least likely token"),
     Metric("token_entropy", probes.token_entropy, "doubt", ["model", "top_logprobs"],
-           "Mean entropy at each token of the greedy reply", "1 call"),
+           "Mean entropy at each token of the greedy reply", "{} call"),
     Metric("cocoa", likelihood.cocoa, "doubt", _LOGPROBS, "The answer's surprise times its disagreement"),
     Metric("cocoa_mean", likelihood.cocoa_mean, "doubt", _LOGPROBS, "The same, for each token"),
     Metric("sar", likelihood.sar, "doubt", _LOGPROBS, "Surprise, shifted to the tokens and samples that matter",
@@ -64,11 +71,16 @@ PRESETS = {
     "free": [name for name, metric in METRICS.items() if metric.is_free],
     "all": list(METRICS),
 }
-PAPER_SAMPLING = {"samples": 32, "temperatures": 1.0}
+PAPER_SAMPLING: SamplingOptions = {"samples": 32, "temperatures": 1.0}
 
 
 def register_metric(metric: Metric) -> None:
-    """Make a metric of your own known by its name, as a calibration that uses it needs."""
+    """Make a metric of your own known by its name, as a calibration that uses it needs.
+
+    >>> howsure.register_metric(howsure.Metric("longest", lambda evidence: max(len(a.text) for a in evidence.answers)))
+    >>> howsure.score(["Lima", "Quito"], metrics="longest").metrics
+    {'longest': 5.0}
+    """
     if metric.name in PRESETS or METRICS.get(metric.name) in _SHIPPED:
         raise InputError(f"howsure has its own {metric.name}: choose another name.")
     METRICS[metric.name] = metric
@@ -100,14 +112,4 @@ def expanded(metrics: MetricsLike | None) -> list[Metric]:
     return list({metric.name: metric for metric in found}.values())
 
 
-__all__ = [
-    "METRICS",
-    "PRESETS",
-    "Evidence",
-    "Metric",
-    "MetricsLike",
-    "expanded",
-    "listed",
-    "names_in",
-    "register_metric",
-]
+__all__ = ["METRICS", "PRESETS", "Counts", "Evidence", "Metric", "MetricsLike", "register_metric"]

@@ -2,14 +2,22 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from howsure.core.errors import InputError
 from howsure.core.lazy import cached
-from howsure.metrics.evidence import Evidence
+from howsure.metrics.evidence import Counts, Evidence
 
 Direction = Literal["doubt", "confidence"]
 Need = Literal["logprobs", "top_logprobs", "scoring", "model", "nli"]
+
+
+class Calls(NamedTuple):
+    """What a metric asks of the model for one question, by the length of the reply."""
+
+    answers: int = 0
+    rewrites: int = 0
+    brief: int = 0
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,10 @@ class Metric:
 
     `function` returns a number, one for each of `evidence.answers`, or None where it is undefined. With the need
     "model" it is a generator, which yields lists of requests and is sent their samples.
+
+    >>> distinct = howsure.Metric("distinct", lambda evidence: len(evidence.answers), higher="doubt")
+    >>> howsure.score(["4", "4", "5"], metrics=[distinct]).metrics
+    {'distinct': 2.0}
     """
 
     name: str
@@ -26,8 +38,10 @@ class Metric:
     """What a higher value means."""
     needs: Collection[Need] = ()
     summary: str = ""
-    cost: str = "free"
-    """Beyond the samples."""
+    spends: str = "free"
+    """Beyond the samples, in words. {} stands for the number of calls."""
+    calls: Callable[[Counts], Calls] | None = None
+    """For dry runs. Default: one answer, if it needs the model."""
     stand_in: str | None = None
     """The metric that a preset takes instead, where this one is unavailable."""
 
@@ -37,6 +51,13 @@ class Metric:
                 f'The metric {self.name} must have higher="doubt" or "confidence", '
                 f"and a list of needs among {', '.join(get_args(Need))}."
             )
+
+    def calls_for(self, counts: Counts) -> Calls:
+        return self.calls(counts) if self.calls else Calls(answers=int("model" in self.needs))
+
+    @property
+    def cost(self) -> str:
+        return self.spends.format(sum(self.calls_for(Counts())))
 
     @cached
     def is_free(self) -> bool:

@@ -9,21 +9,25 @@ import numpy as np
 from howsure.answers.replies import Reply, without_reasoning
 from howsure.confidence.comparison import Comparison
 from howsure.core.lazy import cached
-from howsure.core.maths import each_its_own
+from howsure.core.maths import each_its_own, rounded
 from howsure.core.prompts import CHOICES_INSTRUCTION
 from howsure.core.records import Floats, Message, Question, Sample
 from howsure.core.sampling import Request, Sampling
 from howsure.core.templates import Templates
 from howsure.metrics.formulas import Spectrum, spectrum
 from howsure.similarity import AnswerSimilarity
-from howsure.similarity.classes import classes_by_answer, meaning_classes
 from howsure.similarity.nli import ENTAILMENT, Nli, statements
 
 _LONGEST_SHOWN = 200
 
 
 class Counts(NamedTuple):
-    """How much the probing metrics draw. The defaults are those of Uncertainty Profiles."""
+    """How much the probing metrics draw. The defaults are those of Uncertainty Profiles.
+
+    >>> fewer = howsure.Counts(ipt_chains=2)
+    >>> howsure.ask("Capital of France?", model=model, metrics="ipt_chains_text", counts=fewer).metrics
+    {'ipt_chains_text': 0.0}
+    """
 
     ratings: int = 3
     paraphrases: int = 5
@@ -54,7 +58,12 @@ class Probing:
 
 
 class Evidence:
-    """One question's samples, read and compared. At least one of them answers."""
+    """One question's samples, read and compared. At least one of them answers. A `Metric` is given this.
+
+    >>> meanings = howsure.Metric("meanings", lambda evidence: len(set(evidence.classes)))
+    >>> howsure.score(["4", "4.0", "5"], metrics=[meanings]).metrics
+    {'meanings': 2.0}
+    """
 
     def __init__(self, comparison: Comparison, nli: Nli | None = None, probing: Probing | None = None) -> None:
         self.comparison, self._nli, self._probing = comparison, nli, probing
@@ -83,7 +92,7 @@ class Evidence:
     @cached
     def leader(self) -> int:
         """The distinct answer that is most agreed with."""
-        return int(self.agreement.round(12).argmax())
+        return int(rounded(self.agreement).argmax())
 
     @cached
     def similarities(self) -> Floats:
@@ -114,7 +123,7 @@ class Evidence:
     @cached
     def classes(self) -> list[int]:
         """Each distinct answer's meaning class, by the answer similarity."""
-        return classes_by_answer(self.comparison.view(AnswerSimilarity()))
+        return [leader for _, leader in sorted(self.comparison.leaders(AnswerSimilarity()).items())]
 
     @cached
     def entailment_classes(self) -> list[int]:
@@ -127,12 +136,14 @@ class Evidence:
             chances = self.nli.chances([(texts[a], texts[b]) for a, b in pairs])
             return [pair for pair, label in zip(pairs, chances.argmax(axis=1), strict=True) if label == ENTAILMENT]
 
-        def equal_to(first: int, others: list[int]) -> list[int]:
-            there = entailed([(first, o) for o in others if bare[o] != bare[first] and bare.index(bare[o]) == o])
-            equal = {bare[first], *(bare[other] for other, _ in entailed([pair[::-1] for pair in there]))}
-            return [other for other in others if bare[other] in equal]
-
-        return meaning_classes(len(texts), equal_to)
+        # Each class is named by its first member, since finding the best supported would take every pair.
+        classes: dict[str, int] = {}
+        while rest := [bare.index(text) for text in dict.fromkeys(bare) if text not in classes]:
+            first, *others = rest
+            there = entailed([(first, other) for other in others]) if others else []
+            back = entailed([pair[::-1] for pair in there]) if others else []
+            classes |= dict.fromkeys([bare[first], *(bare[other] for other, _ in back)], first)
+        return [classes[text] for text in bare]
 
     @cached
     def inferences(self) -> Floats:

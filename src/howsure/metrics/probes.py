@@ -13,7 +13,8 @@ from howsure.chain.rewriting import rewritten
 from howsure.core.maths import each_its_own, normalised
 from howsure.core.records import Sample
 from howsure.metrics import formulas
-from howsure.metrics.evidence import Evidence, shown
+from howsure.metrics.base import Calls
+from howsure.metrics.evidence import Counts, Evidence, shown
 from howsure.models.plans import Plan, drawn, together
 from howsure.similarity.classes import classes_of_texts
 from howsure.similarity.lexical import rouge_l
@@ -22,6 +23,23 @@ _STATED = re.compile(r"(?<![\w.-])(\d{1,3}(?:[.,]\d+)?|\.\d+)(?!\d) ?(%|percent|
 _SCALE = re.compile(r"\b0 ?(?:to|-|and) ?100\b")
 _BRIEF_TOKENS = 12
 _PAIR_SAMPLES = 10
+
+
+def rating_calls(counts: Counts) -> Calls:
+    return Calls(brief=counts.ratings)
+
+
+def spuq_calls(counts: Counts) -> Calls:
+    return Calls(answers=counts.paraphrases, rewrites=counts.paraphrases)
+
+
+def chain_calls(counts: Counts) -> Calls:
+    return Calls(answers=counts.ipt_chains * (counts.ipt_depth - 1))
+
+
+def pair_calls(_: Counts) -> Calls:
+    """At most: where every sample has a meaning of its own."""
+    return Calls(brief=_PAIR_SAMPLES * (_PAIR_SAMPLES + 1))
 
 
 def stated_chance(text: str) -> float | None:

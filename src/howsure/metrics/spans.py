@@ -38,6 +38,10 @@ class Spans(NamedTuple):
         return cls(unit, unit if unit == "tokens" else one_of("check", check or "words", _CHECKS))
 
     @property
+    def name(self) -> str:
+        return self.unit if self.unit == self.check else f"{self.unit}:{self.check}"
+
+    @property
     def needs(self) -> set[Need]:
         return {*_UNITS[self.unit], *_CHECKS.get(self.check, ())}
 

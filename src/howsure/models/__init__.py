@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Annotated, Any, NamedTuple, TypedDict, Unpack
 
 from howsure.core.errors import InputError, needs_extra
-from howsure.core.keywords import checks_keywords
+from howsure.core.keywords import spells_out_keywords
 from howsure.core.records import FilePath
 from howsure.models.base import Model, Price, embedded_identity
 from howsure.models.cluster import ClusterModel
@@ -17,27 +18,28 @@ DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 
 
 class EmbeddedOptions(TypedDict, total=False):
-    device: str | None
-    """Default: CUDA, then MPS, then the CPU."""
-    dtype: str | None
-    """Default: bfloat16 where the hardware has it, else float32."""
-    trust_remote_code: bool
+    device: Annotated[str | None, "Where an embedded model runs. Default: CUDA, then MPS, then the CPU."]
+    dtype: Annotated[str | None, "Its number format. Default: bfloat16 where the hardware has it, else float32."]
+    trust_remote_code: Annotated[bool | None, "Run the model's own code."]
 
 
-class LoadOptions(EmbeddedOptions, total=False):
-    base_url: str | None
-    api_key_env: str | None
-    """The environment variable that holds the key for `base_url`."""
-    server: str | None
-    """The kind of server, where it cannot be detected."""
-    concurrency: int | None
-    timeout: float | None
-    retries: int | None
-    price: Price | None
-    extra_body: Mapping[str, Any] | None
+class ServerOptions(TypedDict, total=False):
+    base_url: Annotated[str | None, "The address of an OpenAI-compatible server."]
+    api_key_env: Annotated[str | None, "The environment variable that holds its key."]
+    server: Annotated[str | None, "The kind of server, where it cannot be detected."]
+    concurrency: Annotated[int | None, "The most requests in flight. Default: 8."]
+    timeout: Annotated[float | None, "Seconds for one request. Default: 600."]
+    retries: Annotated[int | None, "Further tries of a failed request. Default: 8."]
+    price: Annotated[Price | None, "Of a million input tokens, and of a million output tokens."]
+    extra_body: Annotated[Mapping[str, Any] | None, "Added to each request."]
 
 
-class Deferred(NamedTuple):
+class LoadOptions(EmbeddedOptions, ServerOptions, total=False):
+    pass
+
+
+@dataclass(frozen=True)
+class Deferred:
     """The arguments of `load_model`, for a caller that has cheaper things to check first."""
 
     name: str | None
@@ -51,11 +53,14 @@ class Deferred(NamedTuple):
 ModelLike = Model | FilePath | Callable[..., Any]
 
 
-@checks_keywords
+@spells_out_keywords
 def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -> Model:
     """A transformers chat model by hub name or folder, a server's model, or a model made of a function.
 
     A model is embedded unless `base_url` or a prefix such as "openai:" says otherwise.
+
+    >>> howsure.load_model("my-model", base_url="http://localhost:8000/v1").backend
+    'server'
     """
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None and value is not False}
     if isinstance(model, Model):
@@ -70,9 +75,9 @@ def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -
     if Deferred(name, options).is_served:
         from howsure.models.server.model import ServerModel
 
-        _allow_only(given, LoadOptions.__optional_keys__ - EmbeddedOptions.__optional_keys__, "a server")
+        _allow_only(given, ServerOptions.__optional_keys__, "a server")
         return ServerModel(name, **given)
-    _allow_only(given, EmbeddedOptions.__optional_keys__, "an embedded model (a server needs --base-url)")
+    _allow_only(given, EmbeddedOptions.__optional_keys__, "an embedded model (a server needs `base_url=`)")
     with needs_extra("local", "The embedded model"):
         from howsure.models.embedded.model import EmbeddedModel
     return EmbeddedModel(name or DEFAULT_MODEL, **given)
@@ -90,11 +95,18 @@ def deferred(model: ModelLike | Deferred | None) -> Deferred | None:
     return model if isinstance(model, Deferred) else None
 
 
+def with_load_options(model: ModelLike | Deferred | None, options: LoadOptions) -> Model | Deferred:
+    """A model that is given by name is not loaded yet."""
+    if isinstance(model, Deferred):
+        return Deferred(model.name, model.options | options)
+    return Deferred(spec.name, options) if (spec := deferred(model)) else load_model(model, **options)
+
+
 def resolve_model(model: ModelLike | Deferred | None, ray: str | None = None) -> Model:
     """Like `load_model`, but the embedded models last given by name stay loaded for the next call."""
-    spec = deferred(model)
-    if spec is None or spec.is_served:
-        loaded = load_model(spec.name, **spec.options) if spec else load_model(model)  # type: ignore[arg-type]
+    spec = with_load_options(model, {})
+    if isinstance(spec, Model) or spec.is_served:
+        loaded = spec if isinstance(spec, Model) else load_model(spec.name, **spec.options)
         return ClusterModel(ray, lambda: loaded, loaded.name, loaded.backend, loaded.identity) if ray else loaded
     name = spec.name or DEFAULT_MODEL
     identity = embedded_identity(name, spec.options.get("dtype"))
@@ -108,13 +120,4 @@ def _load_embedded(name: str, identity: str) -> Model:
     return load_model(name)
 
 
-__all__ = [
-    "DEFAULT_MODEL",
-    "Deferred",
-    "FunctionModel",
-    "Model",
-    "ModelLike",
-    "deferred",
-    "load_model",
-    "resolve_model",
-]
+__all__ = ["DEFAULT_MODEL", "Deferred", "FunctionModel", "LoadOptions", "Model", "ModelLike", "load_model"]

@@ -3,32 +3,53 @@
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 from howsure.core.errors import InputError, ModelError
-from howsure.core.records import FilePath, Sample, Usage
-from howsure.core.sampling import Draw, Request, Sampling
+from howsure.core.records import Sample, Usage
+from howsure.core.sampling import Draw, Request, fresh_seed
 from howsure.models.base import Model
 from howsure.models.store import SampleStore, request_key
 
 
+class TokenBudget:
+    """Shared by all the calls of a client."""
+
+    def __init__(self, tokens: int) -> None:
+        if tokens < 1:
+            raise InputError(f"token_budget is {tokens}: give 1 or more.")
+        self._tokens, self._spent, self._lock = tokens, 0, threading.Lock()
+
+    def spend(self, usage: Usage) -> None:
+        with self._lock:
+            self._spent += usage.prompt_tokens + usage.completion_tokens
+
+    def refusal(self) -> str | None:
+        if self._spent < self._tokens:
+            return None
+        return f"The budget of {self._tokens:,} tokens is spent: run again, or raise it."
+
+
 class Ledger:
-    def __init__(self, store: SampleStore | None = None, token_budget: int | None = None) -> None:
-        if token_budget is not None and token_budget < 1:
-            raise InputError(f"token_budget is {token_budget}: give 1 or more.")
-        self.store, self._budget = store, token_budget
+    """That of one call."""
+
+    def __init__(
+        self, store: SampleStore | None = None, budget: TokenBudget | None = None, *, outlives_failures: bool = False
+    ) -> None:
+        self.store, self._budget = store, budget
         self.spent = Usage()
         self.reused = 0
-        self.outlives_failures = False
+        self.outlives_failures = outlives_failures
         """With no store, raising would throw away what was paid for, so a stopped model's draws fail instead."""
         self.failures: dict[str, ModelError] = {}
         self._lock = threading.Lock()
 
-    def seed(self, given: int | None) -> int | None:
+    def seed(self, given: int | None) -> int:
         """With a store and no seed, that of the first such run, so that the same call finds its samples again."""
-        return self.store.default_seed(Sampling.of().seed) if given is None and self.store else given
+        if given is not None:
+            return given
+        return self.store.default_seed(fresh_seed()) if self.store else fresh_seed()
 
     def draw(self, model: Model, requests: Iterable[Request]) -> Generator[list[Sample], None, None]:
         pending: deque[tuple[Request, Request, dict[Draw, Sample]]] = deque()
@@ -72,19 +93,12 @@ class Ledger:
         new = {draw: sample for draw, sample in zip(draws, samples, strict=True) if draw not in found}
         if new and self.store:
             self.store.keep(key, list(new), list(new.values()))
+        usage = Usage.total(sample.usage for sample in new.values())
+        if self._budget:
+            self._budget.spend(usage)
         with self._lock:
             found.update(new)
-            self.spent = Usage.total([self.spent, *(sample.usage for sample in new.values())])
+            self.spent = Usage.total([self.spent, usage])
 
     def _refusal(self) -> str | None:
-        if self._budget and self.spent.prompt_tokens + self.spent.completion_tokens >= self._budget:
-            return f"The budget of {self._budget:,} tokens is spent: run again, or raise it."
-        return None
-
-
-@contextmanager
-def open_ledger(store: FilePath | None, token_budget: int | None, ray: str | None) -> Iterator[Ledger]:
-    if ray and token_budget:
-        raise InputError("A token budget cannot be kept on Ray: leave out one of them.")
-    with closing(SampleStore(store)) if store else nullcontext() as opened:
-        yield Ledger(opened, token_budget)
+        return self._budget.refusal() if self._budget else None

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,10 @@ class SampleStore:
                 raise InputError(f"Another run is using {self.path}: wait for it, or name another output.") from error
             fix = "move it away" if "database" in str(error) and "full" not in str(error) else "free some space"
             raise InputError(f"Cannot use the sample store {self.path} ({error}): {fix}, and run again.") from error
+
+
+def open_store(path: FilePath | None) -> AbstractContextManager[SampleStore | None]:
+    return closing(SampleStore(path)) if path else nullcontext()
 
 
 def request_key(identity: str, request: Request) -> bytes:

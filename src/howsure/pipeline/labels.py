@@ -1,28 +1,23 @@
-"""Rows with their labels: read from `correct`, or graded against gold answers. And the sheet for people to label."""
+"""Rows with their labels: read from `correct`, or graded against gold answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Annotated, NamedTuple
 
-from howsure.answers.replies import Reply, without_reasoning
+from howsure.answers.replies import Reply
 from howsure.core.batches import chunks
 from howsure.core.errors import InputError
-from howsure.core.keywords import checks_keywords
-from howsure.core.records import FilePath, Sample
-from howsure.core.storage import check_output
+from howsure.core.keywords import picked
+from howsure.core.records import Sample
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row
-from howsure.files.writing import row_writer
 from howsure.grading import Case, Grader, GraderLike, resolve_grader
-from howsure.pipeline.rescorer import RowScorer
-
-_CARRIED = ("samples", "finish_reasons", "logprobs", "token_logprobs", "tokens")
+from howsure.pipeline.rescorer import Rescorer
 
 
 class LabelOptions(ReadOptions, total=False):
-    grader: GraderLike | None
-    """How gold answers are checked. Naming one overrides the rows' own `correct` labels."""
+    labels: Annotated[Sequence[bool | None] | None, "Whether each row's chosen answer is right, in the rows' order."]
+    grader: Annotated[GraderLike | None, "How gold answers are checked. Naming one overrides the rows' own labels."]
 
 
 class Labelled(NamedTuple):
@@ -30,6 +25,10 @@ class Labelled(NamedTuple):
     samples: list[Sample]
     labels: list[bool | None]
     """For each sample; or one, for a row that has a confidence and no samples."""
+
+    @property
+    def has_label(self) -> bool:
+        return any(label is not None for label in self.labels)
 
     def label_of(self, sample: int | None) -> bool | None:
         """A label holds for every sample with the same text. No answer is a wrong one."""
@@ -46,16 +45,29 @@ def about(row: Row) -> Iterator[None]:
         raise InputError(row.explained(error)) from error
 
 
-def labelled_rows(source: Source, grader: GraderLike | None, reading: ReadOptions) -> Iterator[Labelled]:
-    grading, scorer = resolve_grader(grader), RowScorer()
+def labelled_rows(source: Source, options: LabelOptions) -> Iterator[Labelled]:
+    grader, labels = options.get("grader"), options.get("labels")
+    if grader is not None and labels is not None:
+        raise InputError("A grader makes its own labels: give `labels=` or `grader=`, not both.")
+    grading, scorer = resolve_grader(grader), Rescorer.of({})
     with rereadable(source) as readable:
-        for rows in chunks(read_rows(readable, with_samples=True, **reading)):
-            found = [_with_own_labels(row, scorer, ignored=grader is not None) for row in rows]
-            _grade([item for item in found if all(label is None for label in item.labels)], grading)
+        rows = read_rows(readable, with_samples=True, **picked(options, ReadOptions))
+        for chunk in chunks(rows if labels is None else _given_labels(list(rows), labels)):
+            found = [_with_own_labels(row, scorer, ignored=grader is not None) for row in chunk]
+            _grade([item for item in found if not item.has_label], grading)
             yield from found
 
 
-def _with_own_labels(row: Row, scorer: RowScorer, *, ignored: bool) -> Labelled:
+def _given_labels(rows: Sequence[Row], labels: Sequence[bool | None]) -> Iterator[Row]:
+    if len(labels) != len(rows):
+        raise InputError(f"There are {len(labels):,} labels for {len(rows):,} rows: give one for each, or None.")
+    for row, label in zip(rows, labels, strict=True):
+        column = row.columns.get("correct")
+        name = column if isinstance(column, str) else "correct"
+        yield Row({**row.fields, name: label}, row.place, row.error, row.named)
+
+
+def _with_own_labels(row: Row, scorer: Rescorer, *, ignored: bool) -> Labelled:
     with about(row):
         # A row that failed in `run` or `score` may have no samples, and one scored elsewhere has only a confidence.
         failed = row.is_ours and row.fields.get("error")
@@ -90,35 +102,3 @@ def _grade(items: Iterable[Labelled], grader: Grader) -> None:
     for (item, ats), verdict in zip(owners, grader.grade(cases), strict=True):
         for at in ats:
             item.labels[at] = verdict
-
-
-@checks_keywords
-def export_sheet(scored: Source, output: FilePath, **options: Unpack[ReadOptions]) -> int:
-    """Write a table with each chosen answer and an empty `correct` column, and return how many rows it has.
-
-    It hides the confidences, which would sway the labels, and carries the samples, so that `fit` reads it alone.
-    """
-    check_output(Path(output), scored)
-    if Path(output).is_file():
-        raise InputError(f"{output} exists, and may hold someone's labels: remove it, or choose another name.")
-    count = 0
-    with rereadable(scored) as source, row_writer(Path(output)) as add:
-        for row in read_rows(source, with_samples=True, **options):
-            with about(row):
-                if not row.is_ours:
-                    raise InputError("The row is not scored: make the sheet from the output of `run` or `score`.")
-                if row.fields.get("error"):
-                    continue
-                best, samples = row.best, row.samples()
-            # With no answer there is nothing to judge, but the question still counts.
-            answer = "(no answer)" if best is None else without_reasoning(samples[best].text)
-            shown: dict[str, Any] = {
-                role: row.get(role) for role in ("id", "context", "question", "choices") if role in row.columns
-            }
-            carried: dict[str, Any] = {role: row.get(role) for role in _CARRIED if role in row.columns} | (
-                {"metrics": metrics} if (metrics := row.metrics()) else {}
-            )
-            label = "no" if best is None else ""
-            add(shown | {"answer": answer, "correct": label, "best": best, **carried, "settings": row.settings})
-            count += 1
-    return count

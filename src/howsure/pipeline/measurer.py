@@ -2,10 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from types import GeneratorType
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Annotated, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from howsure.calibration.calibration import Calibration
 from howsure.confidence.comparison import Comparison
 from howsure.core.batches import chunks
 from howsure.core.errors import InputError
+from howsure.core.maths import rounded
 from howsure.core.records import FilePath, Floats
+from howsure.core.settings import Settings
 from howsure.core.templates import Templates
-from howsure.metrics import PAPER_SAMPLING, Evidence, Metric, MetricsLike, expanded, listed
+from howsure.metrics import Evidence, Metric, MetricsLike, expanded, listed
 from howsure.metrics.choosing import available, why_unavailable
 from howsure.metrics.evidence import Counts, Probing
 from howsure.metrics.spans import Spans
@@ -35,16 +37,41 @@ _WHY_UNDEFINED = {
 
 
 class MeasureOptions(TypedDict, total=False):
-    metrics: MetricsLike | None
-    """Names from `howsure metrics`, `Metric`s of your own, or a preset: paper, free or all."""
-    spans: str | None
-    """Score the answer's parts: sentences, claims or tokens. Add :nli or :prompt to check them that way."""
-    nli: str | None
-    """The model for metrics and spans that use NLI."""
-    prompts: FilePath | None
-    """A folder of files that replace the shipped prompts."""
-    counts: Counts | None
-    """How much the metrics that ask the model draw."""
+    metrics: Annotated[MetricsLike | None, "Further scores: names, `Metric`s of your own, or paper, free or all."]
+    spans: Annotated[str | None, "Score the answer's sentences, claims or tokens. Add :nli or :prompt to check so."]
+    nli: Annotated[str | None, "The model for metrics and spans that use NLI."]
+    prompts: Annotated[FilePath | None, "A folder of files that replace the shipped prompts."]
+    counts: Annotated[Counts | None, "How much the metrics that ask the model draw."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measuring:
+    """What is to be measured beside the confidence."""
+
+    asked: list[str | Metric]
+    fitted: list[str | Metric]
+    """The metrics that a calibration makes the confidence from."""
+    spans: Spans | None
+    nli: str
+    templates: Templates
+    counts: Counts
+
+    @classmethod
+    def of(cls, options: MeasureOptions, calibration: Calibration | None = None) -> "Measuring":
+        asked = listed(options.get("metrics"))
+        own = {metric.name for metric in asked if isinstance(metric, Metric)}
+        return cls(
+            asked=asked,
+            fitted=listed([name for name, _ in calibration.inputs.metrics if name not in own]) if calibration else [],
+            spans=Spans.named(name) if (name := options.get("spans")) else None,
+            nli=options.get("nli") or DEFAULT_NLI_MODEL,
+            templates=Templates(options.get("prompts")),
+            counts=options.get("counts") or Counts(),
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.asked or self.fitted or self.spans)
 
 
 class Sampled(NamedTuple):
@@ -52,72 +79,58 @@ class Sampled(NamedTuple):
 
     comparison: Comparison
     scorer: Scorer
-    settings: Mapping[str, Any]
+    settings: Settings
     probing: Callable[[], Probing]
     """Called only if the model is to be asked more."""
 
 
 class Measurer:
-    """Checks its options at once, and what they need of a model in `use`."""
+    """Checks what its metrics need of the model before any sample is paid for."""
 
-    def __init__(self, calibration: Calibration | None = None, **options: Unpack[MeasureOptions]) -> None:
-        self._options, self._asked = options, listed(options.get("metrics"))
-        own = {metric.name for metric in self._asked if isinstance(metric, Metric)}
-        self._fitted = listed(
-            [name for name, _ in calibration.inputs.metrics if name not in own] if calibration else ()
-        )
-        self._spans = Spans.named(name) if (name := options.get("spans")) else None
-        self.sampling: dict[str, Any] = PAPER_SAMPLING if "paper" in self._asked else {}
-        """Defaults that a preset brings."""
-        self._is_idle = not (self._asked or self._fitted or self._spans)
-        self._templates = Templates(options.get("prompts"))
+    def __init__(self, measuring: Measuring, model: Model | None, ledger: Ledger, *, is_recorded: bool = False) -> None:
+        self._measuring, self._spans, self._model, self._ledger = measuring, measuring.spans, model, ledger
+        self._warned: set[str] = set()
+        self._is_idle = measuring.is_idle
         self._metrics: list[Metric] = []
         self._nli: Nli | None = None
-        self._warned: set[str] = set()
         self.needs_tokens = self._asks = False
-
-    def use(self, model: Model | None, ledger: Ledger, *, is_recorded: bool = False) -> None:
-        self._model, self._ledger = model, ledger
         if self._is_idle:
             return
         # A calibration's metrics may be in the rows already, which shows only when they are read.
-        self._from_rows = [m.name for m in expanded(self._fitted) if model is None and "model" in m.needs]
-        wanted = [*self._asked, *(name for name in self._fitted if name not in self._from_rows)]
+        self._from_rows = [m.name for m in expanded(measuring.fitted) if model is None and "model" in m.needs]
+        wanted = [*measuring.asked, *(name for name in measuring.fitted if name not in self._from_rows)]
         self._metrics = available(wanted, model, is_recorded=is_recorded)
         needs = {need for metric in self._metrics for need in metric.needs}
         if self._spans:
             if reason := why_unavailable(self._spans.needs, model, is_recorded=is_recorded):
-                raise InputError(f"The spans {self._options['spans']} are unavailable: {reason}.")
+                raise InputError(f"The spans {self._spans.name} are unavailable: {reason}.")
             needs |= self._spans.needs
-        self._nli = load_nli(self._options.get("nli") or DEFAULT_NLI_MODEL) if "nli" in needs else None
+        self._nli = load_nli(measuring.nli) if "nli" in needs else None
         self.needs_tokens, self._asks = "logprobs" in needs, "model" in needs
 
-    def _measured_with(self, settings: Mapping[str, Any]) -> str:
+    def _measured_with(self, drawn_by: str | None) -> str:
         """Whatever is not the default, since a calibration holds only for metrics that were measured alike."""
-        if not (self._asks or self._nli):
-            return ""
-        counts, asked = self._options.get("counts") or Counts(), self._model and self._model.name
-        parts = {
-            "prompts": self._asks and self._templates.digest,
-            "counts": self._asks and counts != Counts() and list(counts),
-            "model": self._asks and asked != settings.get("model") and asked,
-            "nli": self._nli and self._nli.name != DEFAULT_NLI_MODEL and self._nli.name,
-        }
-        return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+        parts = []
+        if self._asks and (digest := self._measuring.templates.digest):
+            parts.append(f"prompts {digest}")
+        if self._asks and self._measuring.counts != Counts():
+            parts.append(f"counts {list(self._measuring.counts)}")
+        if self._asks and self._model and self._model.name != drawn_by:
+            parts.append(f"model {self._model.name}")
+        if self._nli and self._nli.name != DEFAULT_NLI_MODEL:
+            parts.append(f"nli {self._nli.name}")
+        return ", ".join(parts)
 
     def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
         """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
         if not self._asks:
-            return (self._at_once(case, raises) for case in cases)
-        rounds = (
-            together(logged(self._planned(case, raises)) for case in chunk)
-            for chunk in chunks(cases, _QUESTIONS_A_ROUND)
-        )
-        return (
-            replace(result, probes=probes)
-            for plan in rounds
-            for result, probes in carry_out(plan, self._model, self._ledger)
-        )
+            yield from (self._at_once(case, raises) for case in cases)
+            return
+        for chunk in chunks(cases, _QUESTIONS_A_ROUND):
+            plan = together(logged(self._planned(case, raises)) for case in chunk)
+            for result, probes in carry_out(plan, self._model, self._ledger):
+                result.probes = probes
+                yield result
 
     def _at_once(self, case: Sampled | Result, raises: bool) -> Result:
         if isinstance(case, Result) or not self._is_idle:
@@ -137,17 +150,21 @@ class Measurer:
 
     def _result(self, case: Sampled) -> Plan[Result]:
         comparison = case.comparison
-        directions = case.settings.get("metrics", {}) | {metric.name: metric.higher for metric in self._metrics}
         if missing := [name for name in self._from_rows if name not in comparison.metrics]:
             raise InputError(f"The calibration needs {missing[0]}, which asks the model more: name the model.")
         evidence = yield from self.measure(comparison, self._probing(case) if self._asks else None)
-        recorded = {"metrics": directions, "spans": self._spans and ":".join(dict.fromkeys(self._spans))}
-        recorded["measured_with"] = self._measured_with(case.settings)
-        result = case.scorer.score(comparison, {**case.settings, **{name: v for name, v in recorded.items() if v}})
+        settings = case.settings.copy()
+        if self._metrics:
+            settings["metrics"] = settings.get("metrics", {}) | {metric.name: metric.higher for metric in self._metrics}
+        if self._spans:
+            settings["spans"] = self._spans.name
+        if measured_with := self._measured_with(settings.get("model")):
+            settings["measured_with"] = measured_with
+        result = case.scorer.score(comparison, settings)
         if self._spans and result.best is not None and not result.error:
-            if (spans := (yield from self._spans.of(evidence, result.best))) is None:
+            result.spans = yield from self._spans.of(evidence, result.best)
+            if result.spans is None:
                 self._warn_once("spans", f"Some answers have no {self._spans.unit} that could be scored.")
-            return replace(result, spans=spans)
         return result
 
     def measure(self, comparison: Comparison, probing: Probing | None = None) -> Plan[Evidence]:
@@ -169,7 +186,7 @@ class Measurer:
         return evidence
 
     def _probing(self, case: Sampled) -> Probing:
-        return replace(case.probing(), templates=self._templates, counts=self._options.get("counts") or Counts())
+        return replace(case.probing(), templates=self._measuring.templates, counts=self._measuring.counts)
 
     def _warn_once(self, kind: str, message: str) -> None:
         if kind not in self._warned:
@@ -180,8 +197,7 @@ class Measurer:
 def _checked(metric: Metric, value: object, evidence: Evidence) -> Floats | float | None:
     values = np.asarray(value, np.float64)
     if not values.shape:
-        # Rounded, so that the order of a sum cannot break a tie.
-        return round(float(values), 12) if math.isfinite(values) else None
+        return float(rounded(values)) if math.isfinite(values) else None
     if values.shape != (len(evidence.answers),):
         raise InputError(f"The metric {metric.name} must return one number, or one for each of evidence.answers.")
     return values if np.isfinite(values).all() else None
@@ -192,5 +208,5 @@ def _unscored(case: Sampled, error: InputError, raises: bool) -> Result:
     if raises:
         raise error
     samples = case.comparison.samples
-    comparison = Scorer().compare(samples, case.comparison.asked)
-    return Result(None, [None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)
+    comparison = Scorer.of({}).compare(samples, case.comparison.asked)
+    return Result(confidences=[None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)

@@ -1,20 +1,28 @@
 """What `ask` and `score` return."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from pydantic import GetCoreSchemaHandler
 
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.fields import field_agreement
 from howsure.core.lazy import cached
 from howsure.core.notebook import card
-from howsure.core.records import FinishReason, Floats, Sample, Span, Usage
+from howsure.core.records import FinishReason, Floats, Json, Prompt, Sample, Span, Usage
+from howsure.core.settings import Settings
 from howsure.files.columns import DRAW_FIELDS, RESULT_FORMAT, SCORE_FIELDS
+from howsure.files.outputs import output_row
+from howsure.files.rows import Row
 
 
 class Alternative(NamedTuple):
-    """One distinct answer, however it was worded."""
+    """One distinct answer, however it was worded.
+
+    >>> [(each.answer, each.share) for each in howsure.score(["Paris", "Paris", "Paris", "Lyon"]).alternatives]
+    [('Paris', 0.75), ('Lyon', 0.25)]
+    """
 
     answer: str
     """The text of its most confident sample."""
@@ -35,44 +43,77 @@ class Step(NamedTuple):
     error: str | None
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Result:
-    """An answer with its confidence, and the samples behind them."""
+class Origin(NamedTuple):
+    """The user's row that a result answers, and whether its samples are newer than any in that row."""
 
-    confidence: float | None = None
-    """From 0 to 1; None if `error` is set."""
-    confidences: Sequence[float | None] = ()
-    best: int | None = None
-    """The index of the chosen sample."""
-    calibrated: bool = False
-    """False: the confidence is agreement, which ranks answers but is not their chance of being right."""
-    abstained: bool = True
-    error: str | None = None
-    """Why there is no confidence."""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    comparison: Comparison | None = None
-    max_error: float | None = None
-    """The certified error rate, if a certificate covers this very answer."""
-    answer_set: Sequence[str] | None = None
-    """With a calibration fitted for `coverage`: answers among which a right one is, that often."""
+    row: Row
+    new_samples: bool
+
+
+class Result(Mapping[str, Any]):
+    """An answer with its confidence, and the samples behind them.
+
+    It also reads as its output row: the fields that you gave, and then its own. So a list of results makes a
+    DataFrame, and is what `evaluate`, `fit` and `report` take.
+
+    >>> result = howsure.ask("Capital of France?", model=model)
+    >>> result.question, result.answer, result.confidence, result["abstained"]
+    ('Capital of France?', 'Paris', 1.0, False)
+    """
+
+    def __init__(
+        self,
+        *,
+        confidence: float | None = None,
+        confidences: Sequence[float | None] = (),
+        best: int | None = None,
+        calibrated: bool = False,
+        abstained: bool = True,
+        error: str | None = None,
+        settings: Settings | None = None,
+        comparison: Comparison | None = None,
+        max_error: float | None = None,
+        answer_set: Sequence[str] | None = None,
+    ) -> None:
+        self.confidence, self.confidences = confidence, confidences
+        """Of the chosen answer, and of each sample, from 0 to 1. None if `error` is set."""
+        self.best = best
+        """The index of the chosen sample."""
+        self.calibrated = calibrated
+        """False: the confidence is agreement, which ranks answers but is not their chance of being right."""
+        self.abstained, self.error, self.comparison = abstained, error, comparison
+        self.settings: Settings = settings or {}
+        self.max_error = max_error
+        """The certified error rate, if a certificate covers this very answer."""
+        self.answer_set = answer_set
+        """With a calibration fitted for `coverage`: answers among which a right one is, that often."""
+
+    # Later steps of the pipeline add these.
     steps: Sequence[Step] = ()
     """With a fallback: every model that was asked, in order."""
     spans: Sequence[Span] | None = None
     """With `spans=`: the parts of the best sample, each with its own confidence."""
     probes: Sequence[Sample] = ()
     """The replies to any further calls, for metrics and spans."""
+    origin = Origin(Row({}), new_samples=True)
 
     @property
+    def question(self) -> Prompt | None:
+        """As it was given."""
+        question: Prompt | None = self.origin.row.get("question")
+        return question
+
+    @cached
     def answer(self) -> str | None:
         """The chosen sample as written, less any reasoning block. None on abstaining."""
         return self._chosen.text if self._chosen else None
 
-    @property
+    @cached
     def final_answer(self) -> str | None:
         """What was extracted from the answer: a number, label or short phrase."""
         return _final_text(self._chosen) if self._chosen else None
 
-    @property
+    @cached
     def cut_off(self) -> bool:
         """Whether the answer ran into the token limit."""
         return self._chosen is not None and self._chosen.cut_off
@@ -92,7 +133,7 @@ class Result:
             found[not is_best, -alternative.share, place] = alternative
         return [found[rank] for rank in sorted(found)]
 
-    @property
+    @cached
     def metrics(self) -> dict[str, float | None]:
         """Those that were asked for. One that scores each answer gives its value for the best sample."""
         if (comparison := self.comparison) is None:
@@ -126,14 +167,14 @@ class Result:
         own = [sample.usage for sample in (*self.draws, *self.probes)]
         return Usage.total([step.usage for step in self.steps] or own)
 
-    @property
+    @cached
     def non_answers(self) -> dict[NonAnswer, float]:
         """The share of samples that gave no answer, by cause."""
         if (comparison := self.comparison) is None:
             return {}
         return {cause: count / comparison.size for cause, count in comparison.non_answers.items()}
 
-    @property
+    @cached
     def draws(self) -> Sequence[Sample]:
         """The samples in full, with their token log-probabilities and errors."""
         return self.comparison.samples if self.comparison else ()
@@ -161,13 +202,8 @@ class Result:
             return None
         return self.comparison.answers[self.comparison.places[self.best]]
 
-    def after(self, steps: Sequence[Step], model: str) -> "Result":
-        """As the next step of a cascade."""
-        step = Step(model, self.confidence, self.abstained, self.usage, self.samples, self.error)
-        return replace(self, steps=(*steps, step))
-
-    def to_dict(self, *, with_samples: bool = True) -> dict[str, Any]:
-        """The fields of an output row."""
+    def to_dict(self, *, with_samples: bool = True) -> Json:
+        """Its own fields, as JSON holds them. `dict(result)` has the question too."""
         row = {name: getattr(self, name) for name in SCORE_FIELDS + (_SAMPLE_FIELDS if with_samples else ())}
         row["confidences"] = list(self.confidences)
         row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
@@ -185,6 +221,30 @@ class Result:
             row["steps"] = [step._asdict() | {"usage": step.usage._asdict()} for step in self.steps] or None
         return {name: value for name, value in row.items() if name not in _ONLY_WHEN_SET or value is not None}
 
+    def to_row(self) -> Json:
+        row, new_samples = self.origin
+        return output_row(row, self.to_dict(with_samples=new_samples), new_samples=new_samples)
+
+    _row = cached(to_row)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._row[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._row)
+
+    def __len__(self) -> int:
+        return len(self._row)
+
+    def __getstate__(self) -> Json:
+        """The comparison may hold a network or a lambda, so a pickle holds what is read from it instead."""
+        return {name: getattr(self, name) for name in _READ_FROM_COMPARISON} | vars(self) | {"comparison": None}
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: object, handler: GetCoreSchemaHandler) -> object:
+        """So that a FastAPI route can be annotated with it."""
+        return handler(dict[str, Any])
+
     def _repr_html_(self) -> str:
         scale = "Chance of being right" if self.calibrated else "Agreement"
         note = self.error or f"{scale} {self.confidence or 0:.2f} over {len(self.draws)} samples"
@@ -198,6 +258,16 @@ class Result:
         return f"Result(answer={self.answer!r}, confidence={confidence}, calibrated={self.calibrated}, {ending})"
 
 
+_READ_FROM_COMPARISON = (
+    "answer",
+    "final_answer",
+    "cut_off",
+    "alternatives",
+    "metrics",
+    "fields",
+    "non_answers",
+    "draws",
+)
 _SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
 _ONLY_WHEN_SET = ("max_error", "answer_set", "fields", "metrics", "spans", *DRAW_FIELDS)
 

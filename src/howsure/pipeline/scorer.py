@@ -1,91 +1,116 @@
 """From samples to a result: compare, aggregate, select, decide."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
 
 from howsure.answers.asked import Asked
-from howsure.calibration.calibration import Calibration, CalibrationLike, load_calibration
-from howsure.confidence.aggregator import AggregatorLike, resolve_aggregator
+from howsure.calibration.calibration import Calibration, CalibrationLike, Certificate, load_calibration
+from howsure.calibration.departures import departures
+from howsure.confidence.aggregator import Aggregator, AggregatorLike, resolve_aggregator
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.stopping import forecast
 from howsure.core.errors import InputError
+from howsure.core.lazy import cached
+from howsure.core.maths import rounded
 from howsure.core.records import Sample
 from howsure.core.sampling import is_greedy
+from howsure.core.settings import Settings, without
 from howsure.pipeline.result import Result
-from howsure.similarity import SimilarityLike, resolve_similarity
-
-_SCORING_SETTINGS = ("similarity", "aggregator", "threshold")
+from howsure.similarity import Similarity, SimilarityLike, resolve_similarity
 
 
 class ScoreOptions(TypedDict, total=False):
-    similarity: SimilarityLike | None
-    """A name, a function of two texts, or a `Similarity`. Default: "answer"."""
-    aggregator: AggregatorLike | None
-    """mean (default), geometric, harmonic, median, min, max, or a function of a row of similarities."""
-    calibration: CalibrationLike | None
-    """From `fit`, or its file. It brings its own similarity, aggregator and any certified threshold."""
-    threshold: float | None
-    """Abstain below this confidence."""
+    similarity: Annotated[
+        SimilarityLike | None, 'A name, a function of two texts, or a `Similarity`. Default: "answer".'
+    ]
+    aggregator: Annotated[
+        AggregatorLike | None, "mean (default), geometric, harmonic, median, min, max, or a function."
+    ]
+    calibration: Annotated[CalibrationLike | None, "From `fit`, or its file: gives probabilities, and its threshold."]
+    threshold: Annotated[float | None, "Abstain below this confidence."]
 
 
+@dataclass(frozen=True, kw_only=True)
 class Scorer:
-    def __init__(
-        self,
-        *,
-        similarity: SimilarityLike | None = None,
-        aggregator: AggregatorLike | None = None,
-        calibration: CalibrationLike | None = None,
-        threshold: float | None = None,
-    ) -> None:
+    similarity: Similarity
+    aggregator: Aggregator
+    calibration: Calibration | None
+    certificate: Certificate | None
+    threshold: float | None
+
+    @classmethod
+    def of(cls, options: ScoreOptions) -> "Scorer":
+        threshold, source = options.get("threshold"), options.get("calibration")
         check_threshold(threshold)
-        fitted = self.calibration = None if calibration is None else load_calibration(calibration)
-        self.similarity = resolve_similarity(similarity or (fitted.settings.similarity if fitted else None))
+        fitted = None if source is None else load_calibration(source)
+        similarity = resolve_similarity(
+            options.get("similarity") or (fitted.settings["similarity"] if fitted else None)
+        )
         if fitted:
-            _check_fits(fitted, self.similarity.name, aggregator)
-        self.aggregator = fitted.aggregator if fitted else resolve_aggregator(aggregator)
+            _check_fits(fitted, similarity.name, options.get("aggregator"))
         certificate = fitted.certificate if fitted else None
-        # A threshold of the user's own is not the one that was certified.
-        self.certificate = certificate if certificate and threshold in (None, certificate.threshold) else None
-        self.threshold = self.certificate.threshold if self.certificate else threshold
-        self.decides = self.threshold is not None or self.certificate is not None
+        if certificate and threshold not in (None, certificate.threshold):
+            # A threshold of the user's own is not the one that was certified.
+            certificate = None
+        return cls(
+            similarity=similarity,
+            aggregator=fitted.aggregator if fitted else resolve_aggregator(options.get("aggregator")),
+            calibration=fitted,
+            certificate=certificate,
+            threshold=certificate.threshold if certificate else threshold,
+        )
+
+    @property
+    def decides(self) -> bool:
         """Whether a low confidence is abstained on."""
-        self._never_answers = self.certificate is not None and self.threshold is None
-        self._settings: dict[str, Any] = {"similarity": self.similarity.name, "aggregator": self.aggregator.name}
+        return self.threshold is not None or self.certificate is not None
+
+    @cached
+    def settings(self) -> Settings:
+        settings = Settings(similarity=self.similarity.name, aggregator=self.aggregator.name)
         if self.threshold is not None:
-            self._settings["threshold"] = self.threshold
+            settings["threshold"] = self.threshold
+        return settings
 
     def compare(self, samples: Sequence[Sample | str], asked: Asked) -> Comparison:
         return Comparison(samples, asked, self.similarity)
 
-    def score(self, comparison: Comparison, drawn_with: Mapping[str, Any]) -> Result:
-        size, settings = comparison.size, self._settings
-        if drawn_with:
-            settings = {name: value for name, value in drawn_with.items() if name not in _SCORING_SETTINGS} | settings
+    def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
+        settings = without(drawn_with, ["threshold"]) | self.settings if drawn_with else self.settings
         if error := _why_unscorable(comparison):
-            best = comparison.first_samples[0] if comparison.answers else None
-            abstained = best is None or self.decides
-            return Result(None, [None] * size, best, False, abstained, error, settings, comparison)
-        budget = drawn_with.get("samples", 0) if drawn_with.get("early_stop") else size
+            return Result(
+                confidences=[None] * comparison.size,
+                best=comparison.first_samples[0] if comparison.answers else None,
+                abstained=self.decides or not comparison.answers,
+                error=error,
+                settings=settings,
+                comparison=comparison,
+            )
+        stops_early = drawn_with.get("early_stop", False)
+        budget = drawn_with.get("samples", 0) if stops_early else comparison.size
         distinct = self._confidences(comparison, budget)
         confidence = max(distinct, default=0.0)
-        best = comparison.first_samples[distinct.index(confidence)] if distinct else None
-        abstained = best is None or self._never_answers or confidence < (self.threshold or 0)
-        as_fitted = self.calibration and _is_as_fitted(self.calibration, {**drawn_with, "samples": budget})
-        certificate = self.certificate if as_fitted and not abstained else None
-        covered = certificate and certificate.early_stop == bool(drawn_with.get("early_stop"))
-        return Result(
-            confidence,
-            comparison.per_sample(distinct),
-            best,
-            self.aggregator.calibrated,
-            abstained,
-            None,
-            settings,
-            comparison,
-            max_error=certificate.max_error if certificate and covered else None,
-            answer_set=self._answer_set(comparison) if as_fitted and budget == size else None,
+        result = Result(
+            confidence=confidence,
+            confidences=comparison.per_sample(distinct),
+            best=comparison.first_samples[distinct.index(confidence)] if distinct else None,
+            calibrated=self.aggregator.calibrated,
+            abstained=not distinct or not self._admits(confidence),
+            settings=settings,
+            comparison=comparison,
         )
+        if self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget}):
+            if self.certificate and self.certificate.early_stop == stops_early and not result.abstained:
+                result.max_error = self.certificate.max_error
+            if budget == comparison.size:
+                result.answer_set = self._answer_set(comparison)
+        return result
+
+    def _admits(self, confidence: float) -> bool:
+        """A certificate with no threshold admits nothing."""
+        return self.certificate is None if self.threshold is None else confidence >= self.threshold
 
     def is_settled(self, samples: Sequence[Sample], asked: Asked, budget: int) -> bool:
         """Whether the rest of the budget is all but sure to leave the decision as it is."""
@@ -99,8 +124,7 @@ class Scorer:
             return []
         if budget > comparison.size:
             return list(forecast(comparison, self.aggregator, budget).expected.tolist())
-        # Rounded, so that the order of a sum cannot break a tie.
-        return self.aggregator.confidences(comparison).round(12).tolist()  # type: ignore[no-any-return]
+        return list(rounded(self.aggregator.confidences(comparison)).tolist())
 
     def _answer_set(self, comparison: Comparison) -> list[str] | None:
         if self.calibration is None or (sets := self.calibration.answer_sets) is None:
@@ -116,20 +140,20 @@ def check_threshold(threshold: float | None) -> None:
         raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
 
 
-def _is_as_fitted(calibration: Calibration, drawn_with: Mapping[str, Any]) -> bool:
-    if departures := calibration.departures(drawn_with):
+def _is_as_fitted(calibration: Calibration, drawn_with: Settings) -> bool:
+    if found := departures(calibration, drawn_with):
         warnings.warn(
-            f"The calibration was fitted with {'; '.join(departures)}. "
+            f"The calibration was fitted with {'; '.join(found)}. "
             "Its probabilities may be off, and no guarantee is claimed.",
             stacklevel=1,
         )
-    return not departures and not is_greedy(drawn_with)
+    return not found and not is_greedy(drawn_with)
 
 
 def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -> None:
-    if similarity != calibration.settings.similarity:
+    if similarity != calibration.settings["similarity"]:
         raise InputError(
-            f"The calibration is for the similarity {calibration.settings.similarity}, not {similarity}: "
+            f"The calibration is for the similarity {calibration.settings['similarity']}, not {similarity}: "
             "leave the similarity out, or fit again."
         )
     if aggregator is not None:

@@ -1,6 +1,6 @@
 """The report on a scored file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from howsure.evaluation.bootstrap import Estimate, figure
 from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
 from howsure.evaluation.ranking import Ranking
 from howsure.pipeline.labels import Labelled, about
-from howsure.pipeline.rescorer import RowScorer
+from howsure.pipeline.outcomes import OutcomeReader
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief
 
@@ -20,24 +20,19 @@ _SURE = 0.8
 
 
 def score_report(title: str, items: Iterable[Labelled]) -> Report:
-    scorer, entries, outcomes, calibrated = RowScorer(), [], [], True
+    reader, entries, outcomes, calibrated = OutcomeReader(with_pairs=False), [], [], True
     for item in items:
         with about(item.row):
-            fields = item.row.fields
-            if "alternatives" not in fields or not item.row.is_ours:
-                fields = (
-                    scorer.score(item.row).to_dict(with_samples=False)
-                    if item.samples
-                    else {"confidence": item.row.confidence()}
-                )
+            fields, outcome = reader.read(item)
             try:
-                outcome = _outcome(item, fields)
-                entries.append(_entry(item, fields, outcome))
+                entries.append(_entry(item, fields, outcome or Outcome(None, None)))
+                if outcome:
+                    outcomes.append(
+                        outcome._replace(samples=(), metrics={**outcome.metrics, **_baselines(item, fields)})
+                    )
+                    calibrated &= bool(fields.get("calibrated"))
             except (LookupError, TypeError, ValueError) as error:
                 raise InputError("The row's results are damaged: score it again.") from error
-        if fields.get("confidence") is not None:
-            outcomes.append(outcome)
-            calibrated &= bool(fields.get("calibrated"))
     scale = "Confidence" if calibrated else "Agreement"
     labelled = [outcome for outcome in outcomes if outcome.correct is not None]
     findings, tiles = _overview(entries, outcomes, scale), [("Questions", f"{len(entries):,}")]
@@ -67,23 +62,20 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
     )
 
 
-def _outcome(item: Labelled, fields: Any) -> Outcome:
-    if not item.samples:
-        return Outcome(fields.get("confidence"), item.labels[0])
-    best = item.row.best if fields is item.row.fields else fields["best"]
-    is_labelled = any(label is not None for label in item.labels)
-    sureness = item.row.sureness()
-    if best is not None and fields["alternatives"]:
-        sureness["share of votes"] = fields["alternatives"][0]["share"]
-        sureness |= {} if item.samples[best].logprob is None else {"mean log-probability": item.samples[best].logprob}
-    confidence = None if best is None else fields["confidence"]
-    return Outcome(
-        confidence, item.label_of(best) if is_labelled else None, abstained=bool(fields["abstained"]), metrics=sureness
-    )
+def _baselines(item: Labelled, fields: Mapping[str, Any]) -> dict[str, float]:
+    """The simple scores that a confidence should beat."""
+    if not fields.get("alternatives") or fields["best"] is None:
+        return {}
+    found = {"share of votes": fields["alternatives"][0]["share"]}
+    if (logprob := item.samples[int(fields["best"])].logprob) is not None:
+        found["mean log-probability"] = logprob
+    return found
 
 
-def _entry(item: Labelled, fields: Any, outcome: Outcome) -> Entry:
-    chosen, *rivals = fields.get("alternatives") or [{"answer": fields.get("error") or "(no answer)"}]
+def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry:
+    chosen, *rivals = fields.get("alternatives") or [
+        {"answer": fields.get("error") or fields.get("answer") or "(no answer)"}
+    ]
     details = [
         (f"{rival['share']:.0%}", brief(rival["final_answer"] or rival["answer"])) for rival in rivals[:_MOST_RIVALS]
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from howsure.core.errors import InputError, needs_extra
-from howsure.core.keywords import checks_keywords
+from howsure.core.keywords import spells_out_keywords
 
 with needs_extra("serve", "The server"):
     import uvicorn
@@ -16,7 +16,7 @@ from howsure.serve.answering import ServeOptions
 from howsure.serve.guards import is_loopback
 
 
-@checks_keywords
+@spells_out_keywords
 def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
@@ -26,13 +26,18 @@ def serve(
     ready: Callable[[str], object] = lambda url: None,
     **options: Unpack[ServeOptions],
 ) -> None:
-    """Serve until interrupted. `key_env` names the environment variable that holds the key which clients must send."""
+    """Serve until interrupted. `key_env` names the environment variable that holds the key which clients must send.
+
+    >>> howsure.serve.serve("0.0.0.0", model=model)
+    Traceback (most recent call last):
+    howsure.core.errors.InputError: On 0.0.0.0, other machines could use the model: ...
+    """
     key = os.environ.get(key_env, "").strip() if key_env else None
     if key == "":
-        raise InputError("The environment variable that --key-env names holds no key: set it.")
+        raise InputError("The environment variable that `key_env=` names holds no key: set it.")
     if key is None and not is_loopback(host):
         raise InputError(
-            f"On {host}, other machines could use the model: put a key in a variable, and name it with --key-env."
+            f"On {host}, other machines could use the model: put a key in a variable, and name it with `key_env=`."
         )
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -1,47 +1,41 @@
 """From a request to a result. Whatever names a model, a file or an address is settled here, at the start."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
-from howsure.api.ask import score
+from howsure.api.client import AskOptions, CascadeOptions, Client, ModelOption
 from howsure.core.errors import InputError, ModelError
+from howsure.core.keywords import picked
 from howsure.core.records import Question
-from howsure.pipeline.asker import ModelOptions
-from howsure.pipeline.cascade import FallbackLike, opened
 from howsure.pipeline.result import Result
-from howsure.pipeline.scorer import ScoreOptions
 from howsure.serve.wire import ChatRequest, ResponseFormat, ScoreRequest, Turn, UpstreamFields
 
 _NO_EFFECT: tuple[object, ...] = (None, 0, [], {})
 
 
-class ServeOptions(ModelOptions, total=False):
-    fallback: FallbackLike | Sequence[FallbackLike] | None
+class ServeOptions(ModelOption, CascadeOptions, total=False):
+    pass
 
 
 class Answerer:
-    def __init__(self, **options: Unpack[ServeOptions]) -> None:
-        given: Any = options
-        with opened(given) as cascade:
-            self.model = cascade.first.model
-            self._not_served = [model.name for model in cascade.models if model.backend != "server"]
-            self._options = cascade.loaded_options()
+    def __init__(self, options: ServeOptions) -> None:
+        self._client = Client(**options)
+        self.model, *fallbacks = self._client.load()
+        self._not_served = [model.name for model in (self.model, *fallbacks) if model.backend != "server"]
+        self._scoring = self._client.with_options(model=None, metrics=None, spans=None)
 
     def answer(self, request: ChatRequest) -> Result:
-        options: Any = self._options | self._overrides(request)
-        with opened(options) as cascade:
-            [result] = cascade.results([_question(request.messages)])
-        if result.all_failed:
-            is_theirs = not result.draws or self.model.backend == "embedded" or "HTTP 400" in str(result.error)
-            raise (InputError if is_theirs else ModelError)(result.error)
-        return result
+        try:
+            return self._client.with_options(**self._overrides(request)).ask(_question(request.messages))
+        except ModelError as error:
+            is_the_requests_fault = self.model.backend == "embedded" or "HTTP 400" in str(error)
+            raise InputError(error) if is_the_requests_fault else error from None
 
     def score(self, request: ScoreRequest) -> Result:
-        options: Any = {name: self._options.get(name) for name in ScoreOptions.__optional_keys__}
-        options |= {} if request.threshold is None else {"threshold": request.threshold}
-        return score(request.samples, question=request.question, choices=request.choices, **options)
+        client = self._scoring.with_options(**picked({"threshold": request.threshold}, AskOptions))
+        return client.score(request.samples, question=request.question, choices=request.choices)
 
-    def _overrides(self, request: ChatRequest) -> dict[str, Any]:
+    def _overrides(self, request: ChatRequest) -> AskOptions:
         if (request.temperature is not None and request.temperature < 0.05) or (
             request.top_p is not None and request.top_p < 0.5
         ):
@@ -68,7 +62,7 @@ class Answerer:
             "schema": _schema(request.response_format),
             "extra": extra or None,
         }
-        return {name: value for name, value in given.items() if value is not None}
+        return picked(given, AskOptions)
 
 
 def _schema(wanted: ResponseFormat | None) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from howsure.core.errors import HowsureError, InputError, one_line
-from howsure.core.keywords import checks_keywords
+from howsure.core.keywords import spells_out_keywords
 from howsure.models.threads import awaitable
 from howsure.serve.answering import Answerer, ServeOptions
 from howsure.serve.completions import completion, events
@@ -24,10 +24,14 @@ _FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 502: {"
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
-@checks_keywords
+@spells_out_keywords
 def create_app(*, key: str | None = None, aliases: Sequence[str] = (), **options: Unpack[ServeOptions]) -> FastAPI:
-    """An ASGI application. It loads its models at once. `aliases` are further names that clients may call it by."""
-    answerer = Answerer(**options)
+    """An ASGI application. It loads its models at once. `aliases` are further names that clients may call it by.
+
+    >>> "/v1/chat/completions" in howsure.serve.create_app(model=model, threshold=0.7).openapi()["paths"]
+    True
+    """
+    answerer = Answerer(options)
     name = answerer.model.name
     listing = {
         n: {"id": n, "object": "model", "created": 0, "owned_by": "howsure"} for n in (name, "howsure", *aliases)

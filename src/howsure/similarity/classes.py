@@ -1,33 +1,35 @@
-"""Meaning classes: a reply joins the first class whose first member it equals."""
+"""Meaning classes: the replies that say the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
+from howsure.core.maths import rounded
 from howsure.core.records import Floats
 from howsure.similarity.answer import AnswerSimilarity
 
 _ANSWERS = AnswerSimilarity()
 
 
-def meaning_classes(count: int, equal_to: Callable[[int, list[int]], list[int]]) -> list[int]:
-    """Each item's class, named by its first member. `equal_to` picks a member's equals, in one batch."""
-    classes: dict[int, int] = {}
-    while rest := [item for item in range(count) if item not in classes]:
-        first, *others = rest
-        classes |= dict.fromkeys([first, *(equal_to(first, others) if others else [])], first)
-    return [classes[item] for item in range(count)]
-
-
-def classes_by_answer(similarities: Floats) -> list[int]:
-    """From a matrix of the answer similarity."""
-    same = (similarities >= _ANSWERS.same_answer_at).tolist()
-    return meaning_classes(len(same), lambda first, others: [other for other in others if same[first][other]])
+def leaders(similarities: Floats, support: Floats, same_at: float) -> dict[int, int]:
+    """Each reply's leader. From the best supported down, a reply joins the nearest leader that it equals, or leads."""
+    matrix = similarities.tolist()
+    found: dict[int, int] = {}
+    leading: list[int] = []
+    for place in (-rounded(support)).argsort(kind="stable").tolist():
+        nearest = max(leading, key=matrix[place].__getitem__, default=place)
+        found[place] = nearest if matrix[place][nearest] >= same_at else place
+        if found[place] == place:
+            leading.append(place)
+    return found
 
 
 def classes_of_texts(texts: Sequence[str | None], asked: Asked) -> list[int | None]:
     """None for a text that is missing or gives no answer."""
     replies = {text: reply for text in texts if text is not None and not (reply := Reply(text, asked)).non_answer}
-    classes = classes_by_answer(_ANSWERS.matrix(list(replies.values()))) if replies else []
-    found: dict[str | None, int] = dict(zip(replies, classes, strict=True))
-    return [found.get(text) for text in texts]
+    if not replies:
+        return [None] * len(texts)
+    matrix = _ANSWERS.matrix(list(replies.values()))
+    found = leaders(matrix, matrix @ [texts.count(text) for text in replies], _ANSWERS.same_answer_at)
+    classes: dict[str | None, int] = {text: found[place] for place, text in enumerate(replies)}
+    return [classes.get(text) for text in texts]

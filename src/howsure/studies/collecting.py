@@ -13,16 +13,14 @@ from howsure.core.batches import chunks
 from howsure.core.errors import InputError, ModelError
 from howsure.core.prompts import messages_for
 from howsure.core.records import Message, Question, Usage
-from howsure.core.sampling import Sampling
-from howsure.core.templates import Templates
 from howsure.grading import Case
 from howsure.grading.rules import by_kind
 from howsure.metrics.evidence import Probing
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out, together
-from howsure.pipeline.explainer import Explainer
-from howsure.pipeline.measurer import Measurer, Sampled
+from howsure.pipeline.explainer import ChainOptions, Explainer, Tracing
+from howsure.pipeline.measurer import Measurer, Measuring, Sampled
 from howsure.pipeline.result import Result
 from howsure.pipeline.scorer import Scorer
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
@@ -36,14 +34,21 @@ class Collector:
 
     def __init__(self, config: Config, entry: ModelEntry, model: Model, dataset: DatasetEntry, ledger: Ledger) -> None:
         self._config, self._dataset, self._model, self._ledger = config, dataset, model, ledger
-        drawing: Any = {"temperatures": config.temperature, "max_tokens": dataset.max_tokens, "seed": config.seed}
-        self._sampling, self._templates = Sampling.of(**drawing), Templates(config.prompts)
-        chain: Any = {"chains": config.chains, "kind": dataset.kind, "reword_all": config.reword_all}
-        self.explainer = Explainer(
-            ledger, model=model, embedder=entry.embedder, prompts=config.prompts, **chain, **drawing
+        chain = ChainOptions(
+            chains=config.chains,
+            temperatures=config.temperature,
+            max_tokens=dataset.max_tokens,
+            seed=config.seed,
+            kind=dataset.kind,
+            reword_all=config.reword_all,
+            embedder=entry.embedder,
+            prompts=config.prompts,
         )
-        self._measurer = Measurer(metrics=config.metrics, prompts=config.prompts, counts=config.counts)
-        self._measurer.use(model, ledger)
+        tracing = Tracing.of(chain)
+        self._sampling, self._templates = tracing.sampling, tracing.templates
+        self.explainer = Explainer(tracing, model, ledger)
+        measuring = Measuring.of({"metrics": config.metrics, "prompts": config.prompts, "counts": config.counts})
+        self._measurer = Measurer(measuring, model, ledger)
 
     def records(self, items: Sequence[Item]) -> Iterator[dict[str, Any]]:
         for chunk in chunks(items, _QUESTIONS_A_ROUND):
@@ -64,7 +69,7 @@ class Collector:
             (form, self._sampling.apart(purpose, samples=count)) for form in forms for purpose, count in counts.items()
         ]
         plans = (answered(form, "answer", sampling, form.original) for form, sampling in wanted)
-        scorer, cases = Scorer(), []
+        scorer, cases = Scorer.of({}), []
         for (form, _), samples in zip(wanted, carry_out(together(plans), self._model, self._ledger), strict=True):
             comparison = scorer.compare([sample for sample, _ in samples], form.asked)
             cases.append(Sampled(comparison, scorer, {}, partial(self._probing, form)))

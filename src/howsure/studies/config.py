@@ -9,11 +9,12 @@ from pydantic import Field, ValidationError, model_validator
 
 from howsure.chain.formats import Kind
 from howsure.core.errors import InputError
+from howsure.core.keywords import picked
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.storage import Stored
 from howsure.metrics import listed
 from howsure.metrics.evidence import Counts
-from howsure.models import Deferred
+from howsure.models import Deferred, LoadOptions
 
 Count = Annotated[int, Field(ge=2, le=MAX_SAMPLES)]
 
@@ -33,8 +34,7 @@ class ModelEntry(Stored):
     trust_remote_code: bool | None = None
 
     def deferred(self) -> Deferred:
-        loading: Any = self.model_dump(exclude={"name", "embedder"}, exclude_none=True)
-        return Deferred(self.name, loading)
+        return Deferred(self.name, picked(self.model_dump(), LoadOptions))
 
 
 class DatasetEntry(Stored):

@@ -25,14 +25,11 @@ class CellCost(NamedTuple):
 
 
 def costs(config: Config) -> list[CellCost]:
-    ipt = config.ipt_chains * (config.ipt_depth - 1)
-    ratings = dict.fromkeys(("vc_neg", "ptrue_comp", "ptrue_votes"), config.ratings)
-    replies = {"spuq_comp": config.paraphrases, "ipt_chains": ipt, "ipt_chains_text": ipt, "token_entropy": 1}
-    names = [metric.name for metric in expanded(config.metrics)]
-    single = 2 * config.chains + sum(replies.get(name, 0) for name in names)
+    calls = [metric.calls_for(config.counts) for metric in expanded(config.metrics)]
+    single = 2 * config.chains + sum(each.answers for each in calls)
     answers = single + config.label_samples + config.metric_samples
-    rewrites = 2 * config.chains + config.paraphrases * ("spuq_comp" in names)
-    brief = sum(ratings.get(name, 0) for name in names)
+    rewrites = 2 * config.chains + sum(each.rewrites for each in calls)
+    brief = sum(each.brief for each in calls)
     requests = single + 2 + rewrites + brief
     found = []
     for dataset in config.datasets:

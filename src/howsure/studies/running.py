@@ -8,7 +8,8 @@ from howsure.core.errors import InputError
 from howsure.core.records import Progress
 from howsure.core.templates import Templates
 from howsure.models import resolve_model
-from howsure.models.ledger import open_ledger
+from howsure.models.ledger import Ledger
+from howsure.models.store import open_store
 from howsure.studies.collecting import Collector
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
 from howsure.studies.datasets import chosen_items
@@ -52,10 +53,10 @@ def collect(
     for entry, todo in work:
         if not todo:
             continue
-        with open_ledger(folder.store(entry.name), None, ray) as ledger:
+        with open_store(folder.store(entry.name)) as store:
             model = resolve_model(entry.deferred(), ray)
             for dataset in todo:
-                collector, records = Collector(config, entry, model, dataset, ledger), []
+                collector, records = Collector(config, entry, model, dataset, Ledger(store)), []
                 if progress:
                     progress(done, total)
                 for record in collector.records(items[dataset.name]):

@@ -16,7 +16,7 @@ def describe_usage(usage: Usage) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def finish_job(summary: Summary, output: Path, *, drew: bool) -> None:

@@ -67,7 +67,11 @@ def _show_parts(result: Result) -> None:
         table = bar_grid(wrap=True)
         for text, confidence, doubtful in parts:
             add_bar(
-                table, confidence, literal("? " * doubtful + text), "red" if doubtful else "green", f"{confidence:.2f}"
+                table,
+                confidence,
+                literal(f"? {text}" if doubtful else text),
+                "red" if doubtful else "green",
+                f"{confidence:.2f}",
             )
         out.print("\nConfidence of each part; ? marks doubt", table)
     if result.metrics:

@@ -51,7 +51,11 @@ class Templates:
 
 
 def export_prompts(folder: FilePath) -> list[Path]:
-    """Write the shipped prompts into a folder, to edit and pass as `prompts`. Files that exist are kept."""
+    """Write the shipped prompts into a folder, to edit and pass as `prompts`. Files that exist are kept.
+
+    >>> "paraphrase.txt" in [path.name for path in howsure.export_prompts("prompts")]
+    True
+    """
     missing = {path: text for name, text in _shipped().items() if not (path := Path(folder, f"{name}.txt")).exists()}
     with writing(Path(folder)):
         Path(folder).mkdir(parents=True, exist_ok=True)

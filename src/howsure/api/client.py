@@ -1,0 +1,294 @@
+"""The client. The package's functions, the commands, the server and Mellea all go through it."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
+from itertools import tee
+from pathlib import Path
+from typing import Annotated, Any, Self, TypedDict, Unpack
+
+from howsure.api.estimate import RunCost, run_cost
+from howsure.api.jobs import Explained, FileJob, Summary, store_beside
+from howsure.api.resources import Resources
+from howsure.calibration.calibration import Calibration
+from howsure.chain.explanation import Explanation
+from howsure.core.errors import InputError, ModelError
+from howsure.core.keywords import picked, spells_out_keywords
+from howsure.core.records import FilePath, Progress, Prompt, Question, Sample
+from howsure.core.settings import Settings
+from howsure.files.columns import RESULT_FORMAT
+from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
+from howsure.files.rows import Row, rows_of
+from howsure.models import Deferred, LoadOptions, Model, ModelLike, with_load_options
+from howsure.models.ledger import Ledger, TokenBudget
+from howsure.models.store import open_store
+from howsure.models.threads import awaitable
+from howsure.pipeline.asker import Asker, Stage, StageOptions
+from howsure.pipeline.cascade import Fallbacks, cascade, later_stages
+from howsure.pipeline.explainer import ChainOptions, Explainer, Tracing
+from howsure.pipeline.measurer import Measurer
+from howsure.pipeline.rescorer import Rescorer
+from howsure.pipeline.result import Origin, Result
+from howsure.pipeline.scorer import ScoreOptions
+
+Samples = Sequence[str | Sample | None]
+Questions = Iterable[Prompt | Question | Mapping[str, Any]]
+
+
+class ModelOption(TypedDict, total=False):
+    model: Annotated[ModelLike | Deferred | None, "From `load_model`, or anything that it takes."]
+
+
+class StoreOption(TypedDict, total=False):
+    store: Annotated[FilePath | None, "A SQLite file of samples to reuse and add to. Default: beside any output file."]
+
+
+class SpendOptions(StoreOption, total=False):
+    token_budget: Annotated[int | None, "No request is started once this many tokens are spent."]
+    ray: Annotated[str | None, "The address of a Ray cluster on which to draw."]
+
+
+class CascadeOptions(StageOptions, total=False):
+    fallback: Annotated[Fallbacks | None, "The models to ask below the threshold. A bare function is asked once."]
+
+
+class ClientOptions(CascadeOptions, SpendOptions, LoadOptions, total=False):
+    pass
+
+
+class AskOptions(ModelOption, CascadeOptions, SpendOptions, total=False):
+    pass
+
+
+class ChainReadOptions(ChainOptions, ReadOptions, total=False):
+    pass
+
+
+class Client:
+    """A model and its options, set once. Threads and tasks may share it.
+
+    The options are checked at once, and the model is loaded on first use. Each method is the package's function of
+    the same name.
+
+    >>> with howsure.Client(model, threshold=0.7) as client:
+    ...     len(client.with_options(samples=4).ask("Capital of France?").samples)
+    4
+    """
+
+    @spells_out_keywords
+    def __init__(self, model: ModelLike | Deferred | None = None, **options: Unpack[ClientOptions]) -> None:
+        if loading := picked(options, LoadOptions):
+            model = with_load_options(model, loading)
+        self._options: AskOptions = {}
+        self._resources, self._is_copy = Resources(), False
+        self._budget: TokenBudget | None = None
+        self._files: tuple[object, ...] = ()
+        """Those that no output may replace."""
+        self._configure(picked({**options, "model": model}, AskOptions, keep=("store",)))
+
+    @spells_out_keywords
+    def with_options(self, **options: Unpack[AskOptions]) -> Self:
+        """A copy with other options; None unsets one. It shares this client's models, store and token budget."""
+        twin = copy(self)
+        twin._is_copy = True
+        twin._configure(options)
+        return twin
+
+    def _configure(self, changes: AskOptions) -> None:
+        options = self._options = self._options | changes
+        if "token_budget" in changes:
+            self._budget = None if (tokens := changes["token_budget"]) is None else TokenBudget(tokens)
+        if self._budget and options.get("ray"):
+            raise InputError("A token budget cannot be kept on Ray: leave out one of them.")
+        self._first = Stage.of(options.get("model"), options)
+        self._files = (*self._files, changes.get("calibration"), changes.get("store"))
+        # Its file is read once, however many copies are made.
+        options["calibration"] = self.calibration
+        self._stages = [self._first, *later_stages(options.get("fallback"), self._first, options)]
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._first.scorer.calibration
+
+    def load(self) -> list[Model]:
+        """Load the model and any fallbacks now, and check the options against them."""
+        return [asker.model for asker in self._askers(Ledger())]
+
+    def close(self) -> None:
+        """Let go of the models and stores. Those of a copy stay open until the client that it came from is closed."""
+        if not self._is_copy:
+            self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+    def ask(
+        self, question: Prompt | Question, *, context: str | None = None, choices: Sequence[str] | None = None
+    ) -> Result:
+        Question.of(question, context=context, choices=choices)
+        [result] = self._asked([_row(question=question, context=context, choices=choices)], self._ledger())
+        if result.all_failed:
+            raise (ModelError if result.draws else InputError)(result.error)
+        return result
+
+    def ask_many(self, questions: Questions) -> list[Result]:
+        ledger = self._ledger(outlives_failures=True)
+        results = list(self._asked(list(rows_of(questions, "question")), ledger))
+        if not any(any(result.samples) for result in results):
+            ledger.raise_any_failure()
+        return results
+
+    @spells_out_keywords
+    def run(
+        self, questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
+    ) -> Summary:
+        with self._job(questions, output, options, new_samples=True) as job, self._ledger_beside(output) as ledger:
+            return job.write(self._asked(job.rows(), ledger), ledger, progress)
+
+    @spells_out_keywords
+    def estimate(self, questions: Source, output: FilePath, **options: Unpack[ReadOptions]) -> RunCost:
+        store = self._options.get("store", store_beside(output))
+        # A dry run makes no store.
+        client = self if store and Path(store).exists() else self.with_options(store=None)
+        with rereadable(questions) as source, client._ledger_beside(output) as ledger:
+            return run_cost(read_rows(source, with_samples=False, **options), self._askers(ledger)[0], ledger)
+
+    def score(
+        self,
+        samples: Samples,
+        *,
+        question: Prompt | None = None,
+        choices: Sequence[str] | None = None,
+        settings: Settings | None = None,
+    ) -> Result:
+        """`settings` says how the samples were drawn, as a result's does. A calibration checks that."""
+        recorded = settings and {"howsure_format": RESULT_FORMAT, **settings}
+        row = Row({"samples": samples, "question": question, "choices": choices, "settings": recorded})
+        result = self._rescorer(self._ledger()).score(row)
+        result.origin = Origin(_row(question=question, choices=choices), new_samples=True)
+        return result
+
+    def score_many(self, rows: Iterable[Samples | Mapping[str, Any]]) -> list[Result]:
+        return list(self._scored(rows_of(rows, "samples"), self._ledger(outlives_failures=True)))
+
+    @spells_out_keywords
+    def score_file(
+        self, samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
+    ) -> Summary:
+        beside = None if self._options.get("model") is None else output
+        with self._job(samples, output, options, new_samples=False) as job, self._ledger_beside(beside) as ledger:
+            return job.write(self._scored(job.rows(), ledger), ledger, progress)
+
+    @spells_out_keywords
+    def explain(
+        self,
+        question: str,
+        *,
+        context: str | None = None,
+        choices: Sequence[str] | None = None,
+        **options: Unpack[ChainOptions],
+    ) -> Explanation:
+        """Of the client's own sampling options, only `max_tokens`, `seed` and `prompts` apply."""
+        checked = Question.of(question, context=context, choices=choices)
+        [found] = self._explainer(options, self._ledger()).explanations([checked])
+        if found.error:
+            raise (ModelError if found.stages else InputError)(found.error)
+        return found
+
+    @spells_out_keywords
+    def explain_many(
+        self, questions: Questions, *, progress: Progress | None = None, **options: Unpack[ChainOptions]
+    ) -> list[Explanation]:
+        rows, ledger, found = list(rows_of(questions, "question")), self._ledger(outlives_failures=True), []
+        for _, explanation in self._explained(rows, options, ledger):
+            found.append(explanation)
+            if progress:
+                progress(len(found), len(rows))
+        if not any(step["paraphrase"] for each in found for step in each.transcript):
+            ledger.raise_any_failure()
+        return found
+
+    @spells_out_keywords
+    def explain_file(
+        self,
+        questions: Source,
+        output: FilePath,
+        *,
+        progress: Progress | None = None,
+        **options: Unpack[ChainReadOptions],
+    ) -> Summary:
+        with self._job(questions, output, options, new_samples=True) as job, self._ledger_beside(output) as ledger:
+            return job.write(self._explained(job.rows(), options, ledger), ledger, progress)
+
+    ask_async = awaitable(ask)
+    ask_many_async = awaitable(ask_many)
+    run_async = awaitable(run)
+    score_async = awaitable(score)
+    explain_async = awaitable(explain)
+
+    def _asked(self, rows: Iterable[Row], ledger: Ledger) -> Generator[Result, None, None]:
+        rows, ahead = tee(rows)
+        with closing(cascade(self._askers(ledger), (row.question_or_error() for row in ahead))) as results:
+            for row, result in zip(rows, results, strict=True):
+                result.origin = Origin(row, new_samples=True)
+                yield result
+
+    def _scored(self, rows: Iterable[Row], ledger: Ledger) -> Generator[Result, None, None]:
+        rows, ahead = tee(rows)
+        for row, result in zip(rows, self._rescorer(ledger).results(ahead), strict=True):
+            result.origin = Origin(row, new_samples=False)
+            yield result
+
+    def _explained(
+        self, rows: Iterable[Row], options: ChainOptions, ledger: Ledger
+    ) -> Generator[Explained, None, None]:
+        rows, ahead = tee(rows)
+        yield from map(
+            Explained, rows, self._explainer(options, ledger).explanations(row.question_or_error() for row in ahead)
+        )
+
+    def _model(self, given: ModelLike | Deferred | None) -> Model:
+        return self._resources.model(given, self._options.get("ray"))
+
+    def _askers(self, ledger: Ledger) -> list[Asker]:
+        return [Asker(stage, self._model(stage.model_to_load()), ledger) for stage in self._stages]
+
+    def _rescorer(self, ledger: Ledger) -> Rescorer:
+        stage = self._first
+        model = None if stage.model is None or stage.measuring.is_idle else self._model(stage.model)
+        measurer = Measurer(stage.measuring, model, ledger, is_recorded=True)
+        return Rescorer(picked(self._options, ScoreOptions), stage.scorer, measurer)
+
+    def _explainer(self, options: ChainOptions, ledger: Ledger) -> Explainer:
+        inherited = picked({**self._options, "temperatures": None}, ChainOptions)
+        tracing = Tracing.of(inherited | picked(options, ChainOptions))
+        return Explainer(tracing, self._model(self._first.model), ledger)
+
+    def _job(self, source: Source, output: FilePath, options: ReadOptions, *, new_samples: bool) -> FileJob:
+        return FileJob(source, Path(output), picked(options, ReadOptions), new_samples=new_samples, spared=self._files)
+
+    def _ledger(self, *, outlives_failures: bool = False) -> Ledger:
+        self._resources.check_open()
+        store = self._resources.store(path) if (path := self._options.get("store")) else None
+        return Ledger(store, self._budget, outlives_failures=outlives_failures)
+
+    @contextmanager
+    def _ledger_beside(self, output: FilePath | None) -> Iterator[Ledger]:
+        """Unless the client was told about a store, a file job keeps its samples beside its output."""
+        ledger = self._ledger()
+        with open_store(None if output is None or "store" in self._options else store_beside(output)) as store:
+            ledger.store = ledger.store or store
+            yield ledger
+
+
+def _row(**fields: object) -> Row:
+    return Row({name: value for name, value in fields.items() if value is not None})
