@@ -68,6 +68,7 @@ class Sample(NamedTuple):
     text: str
     finish_reason: FinishReason | None = None
     temperature: float | None = None
+    """What was sent and applied. None where it was refused or is known to be ignored, or a function takes none."""
     token_logprobs: tuple[float, ...] | None = None
     """Natural logs, before temperature. The token that ended the reply is included."""
     error: str | None = None
@@ -85,6 +86,12 @@ class Sample(NamedTuple):
     """The likeliest first tokens, where they were asked for."""
     tool_calls: Sequence[Mapping[str, Any]] | None = None
     """As the server sent them. `text` then holds their names and arguments as JSON."""
+    model: str | None = None
+    """The model that the server says replied, which may differ from the one that was asked for."""
+    dropped: tuple[str, ...] | None = None
+    """The fields that the request went without, because the server refuses them."""
+    reasoning_tokens: int | None = None
+    """How many tokens the server says its request spent on thinking, which it may not show."""
 
     @property
     def logprob(self) -> float | None:

@@ -1,9 +1,10 @@
 """The one protocol that every back end follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Literal, get_args
+from types import MappingProxyType
+from typing import Any, Literal, get_args
 
 from howsure.core.records import Sample, Usage
 from howsure.core.sampling import Request
@@ -23,6 +24,8 @@ class Model(ABC):
     name: str
     backend = "custom"
     price: Price | None = None
+    extra_body: Mapping[str, Any] = MappingProxyType({})
+    """Fields that the user adds to each request to a server."""
 
     @property
     def identity(self) -> str:

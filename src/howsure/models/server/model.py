@@ -53,7 +53,7 @@ class ServerModel(PooledModel):
         if not timeout > 0 or retries < 0 or (price and (len(price) != 2 or not min(price) >= 0)):
             raise InputError("Give a timeout above 0, retries of 0 or more, and two prices: input and output.")
         address = self._address = locate(name, base_url, api_key_env)
-        self.name, self.price, self._extra = address.model, price, dict(extra_body or {})
+        self.name, self.price, self.extra_body = address.model, price, dict(extra_body or {})
         self._limits: dict[str, Any] = {"concurrency": concurrency, "timeout": timeout, "retries": retries}
         self._transport = Transport(address, **self._limits)
         # OPENAI_BASE_URL may point at any kind of server.
@@ -66,7 +66,7 @@ class ServerModel(PooledModel):
 
     @property
     def identity(self) -> str:
-        return f"server {self.name} {self._address.shown} {json.dumps(self._extra, sort_keys=True)}"
+        return f"server {self.name} {self._address.shown} {json.dumps(self.extra_body, sort_keys=True)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process reads the key from its own environment."""
@@ -76,7 +76,9 @@ class ServerModel(PooledModel):
             "api_key_env": address.key_variable,
             "server": self._kind or None,
         }
-        return partial(ServerModel, self.name, price=self.price, extra_body=self._extra, **options, **self._limits), ()
+        return partial(
+            ServerModel, self.name, price=self.price, extra_body=self.extra_body, **options, **self._limits
+        ), ()
 
     @cached_property
     def abilities(self) -> frozenset[Ability]:
@@ -139,14 +141,14 @@ class ServerModel(PooledModel):
             **dialect.neutral,
         }
         optional = {name: value for name, value in fields.items() if value is not None and name not in self._refused}
-        return optional | _insisted(sampling) | self._extra | {"model": self.name, "messages": request.messages}
+        return optional | _insisted(sampling) | self.extra_body | {"model": self.name, "messages": request.messages}
 
     def _adapt(self, request: Request, body: Mapping[str, Any], response: Response) -> bool:
         """Learn what a refused request asked too much of. True if it is worth sending again."""
         error = response.error
         if response.status not in (400, 404, 422) or _TOO_LONG.search(error):
             return False
-        if "n" in body and "n" not in self._extra and _REFUSES_N.search(error):
+        if "n" in body and "n" not in self.extra_body and _REFUSES_N.search(error):
             self._most_choices = min(self._most_choices, body["n"] // 2)
         elif refused := self._refused_field(request, body, error):
             self._refused.add(refused)
@@ -160,7 +162,7 @@ class ServerModel(PooledModel):
 
     def _refused_field(self, request: Request, body: Mapping[str, Any], error: str) -> str | None:
         """The field that an error calls unsupported, unless the user asked for it."""
-        insisted = {"model", "messages", "n", *self._extra, *_insisted(request.sampling)}
+        insisted = {"model", "messages", "n", *self.extra_body, *_insisted(request.sampling)}
         # The token limit has two names, and may lose only one.
         if _LIMIT_FIELDS & self._refused - body.keys():
             insisted |= _LIMIT_FIELDS
