@@ -9,31 +9,23 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypedDict, Unpack, cast
+from typing import Annotated, Any, TypedDict, Unpack
 
 from howsure.answers.tokens import plain
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath
 from howsure.files import logs, tables, text
 from howsure.files.columns import PER_SAMPLE, Named, checked_names
 from howsure.files.rows import Row
 from howsure.files.tables import Record
-from howsure.records import FilePath
-from howsure.results import Result
 
 Source = FilePath | Iterable[Mapping[str, Any]]
 
 
 class ReadOptions(TypedDict, total=False):
-    encoding: str | None
-    columns: Mapping[str, str] | None
-    """Your own column names by role, as in {"question": "Frage"}."""
-    requests: FilePath | None
-    """The input file of an OpenAI batch, whose results are being read."""
-
-
-def take_read_options(options: Any) -> ReadOptions:
-    """Move them out of a call's keyword arguments."""
-    return cast(ReadOptions, {name: options.pop(name) for name in ReadOptions.__optional_keys__ if name in options})
+    encoding: Annotated[str | None, "Of a text file, if it is not UTF-8."]
+    columns: Annotated[Mapping[str, str] | None, 'Your own column names by role, as in {"question": "Frage"}.']
+    requests: Annotated[FilePath | None, "The input file of an OpenAI batch, whose results are being read."]
 
 
 @contextmanager
@@ -77,8 +69,6 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
 
 
 def _in_memory(row: object) -> object:
-    if isinstance(row, Result):
-        raise InputError("A Result holds no question or labels: pass the rows, or each as row | result.to_dict().")
     return dict(row) if isinstance(row, Mapping) else row
 
 

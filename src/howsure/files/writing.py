@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from howsure.atomic import replacing, writing
-from howsure.batches import chunks
-from howsure.errors import InputError, needs_extra
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError, needs_extra
+from howsure.core.storage import replacing, writing
 from howsure.files.cells import to_cell
 
 Fields = Mapping[str, Any]
@@ -69,7 +69,7 @@ def _json_lines(rows: _Spool, path: Path) -> None:
 def _json(rows: _Spool, path: Path) -> None:
     with path.open("wb") as file:
         file.write(b"[\n")
-        file.writelines(b"," * bool(number) + line for number, line in enumerate(rows.lines()))
+        file.writelines(b"," + line if number else line for number, line in enumerate(rows.lines()))
         file.write(b"]\n")
 
 

@@ -6,7 +6,7 @@ from howsure.answers.replies import Reply
 from howsure.answers.syntax.fences import unfenced
 from howsure.answers.syntax.json_text import json_fields
 from howsure.answers.syntax.sql import sql_tokens
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 from howsure.similarity.lexical import jaccard
 

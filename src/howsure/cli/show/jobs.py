@@ -4,9 +4,9 @@ from pathlib import Path
 
 import typer
 
+from howsure.api.jobs import Summary
 from howsure.cli.terminal import complain, err, literal
-from howsure.jobs import Summary
-from howsure.records import Usage
+from howsure.core.records import Usage
 
 
 def describe_usage(usage: Usage) -> str:
@@ -16,7 +16,7 @@ def describe_usage(usage: Usage) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def finish_job(summary: Summary, output: Path, *, drew: bool) -> None:
