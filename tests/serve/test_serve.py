@@ -298,3 +298,18 @@ def test_upstream_fields_void_a_guarantee(client_of, serve):
     assert (ask(client).max_error, client.models.retrieve("m").id) == (0.15, "m")
     with pytest.warns(UserWarning, match="logit_bias"):
         assert "max_error" not in ask(client, logit_bias={"1": 100}).model_extra
+
+
+def test_a_request_names_the_fields_that_count(client_of):
+    replies = cycle(['{"total": 5, "ref": "a"}', '{"total": 5, "ref": "b"}'])
+    client = client_of(Direct(lambda messages, seed: next(replies), "m"), samples=2)
+    assert ask(client).confidence < 0.5
+    reply = ask(client, extra_body={"fields": ["total"]})
+    assert (reply.confidence > 0.9, reply.fields) == (True, {"total": 1, "ref": 0})
+
+
+def test_the_served_model_judges_given_samples(client_of):
+    client = client_of(Direct(lambda messages, seed: "Reply 2: same as 1\nReply 3: different", "m"), similarity="judge")
+    body = {"samples": ["She is employed as an aviator.", "Her job is flying planes."], "question": "What does she do?"}
+    scored = client.post("/score", body=body, cast_to=object)
+    assert (scored["confidence"] >= 0.9, scored["judge_groups"]) == (True, [0, 0])

@@ -110,6 +110,11 @@ class Client:
     def calibration(self) -> Calibration | None:
         return self._first.scorer.calibration
 
+    @property
+    def is_judged(self) -> bool:
+        """Whether its similarity asks a model."""
+        return self._first.scorer.is_judged
+
     def load(self) -> list[Model]:
         """Load the model and any fallbacks now, and check the options against them."""
         return [asker.model for asker in self._askers(Ledger())]
@@ -184,7 +189,7 @@ class Client:
     def score_file(
         self, samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
     ) -> Summary:
-        beside = None if self._options.get("model") is None else output
+        beside = output if self._first.model or self._first.judge else None
         with self._job(samples, output, options, new_samples=False) as job, self._ledger_beside(beside) as ledger:
             return job.write(self._scored(job.rows(), ledger), ledger, progress)
 
@@ -260,12 +265,18 @@ class Client:
         return self._resources.model(given, self._options.get("ray"))
 
     def _askers(self, ledger: Ledger) -> list[Asker]:
-        return [Asker(stage, self._model(stage.model_to_load()), ledger) for stage in self._stages]
+        askers = []
+        for stage in self._stages:
+            model = stage.model_to_load()
+            judge = self._model(stage.judge or model) if stage.scorer.is_judged else None
+            askers.append(Asker(stage, self._model(model), ledger, judge=judge))
+        return askers
 
     def _rescorer(self, ledger: Ledger) -> Rescorer:
         stage = self._first
         model = None if stage.model is None or stage.measuring.is_idle else self._model(stage.model)
-        measurer = Measurer(stage.measuring, model, ledger, is_recorded=True)
+        judge = self._model(given) if stage.scorer.is_judged and (given := stage.judge or stage.model) else None
+        measurer = Measurer(stage.measuring, model, ledger, judge=judge, is_recorded=True)
         return Rescorer(picked(self._options, ScoreOptions), stage.scorer, measurer)
 
     def _explainer(self, options: ChainOptions, ledger: Ledger) -> Explainer:

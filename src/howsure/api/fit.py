@@ -12,11 +12,10 @@ from howsure.calibration.certifying import chosen_answers
 from howsure.calibration.departures import DRAWING
 from howsure.calibration.examples import Example
 from howsure.calibration.training import FitOptions, Training, fit_examples
-from howsure.confidence.comparison import Comparison
 from howsure.core.errors import InputError
 from howsure.core.keywords import picked, spells_out_keywords
 from howsure.core.records import FilePath
-from howsure.core.settings import Settings, only
+from howsure.core.settings import Settings, only, without
 from howsure.core.storage import check_output
 from howsure.evaluation.ranking import Ranking, at_shares
 from howsure.files.reading import Source
@@ -24,13 +23,17 @@ from howsure.metrics import Metric, MetricsLike, expanded, names_in
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out
 from howsure.models.server.address import without_service
+from howsure.pipeline.judging import check_judged
 from howsure.pipeline.labels import Labelled, LabelOptions, about, labelled_rows
 from howsure.pipeline.measurer import Measurer, Measuring
-from howsure.similarity import SimilarityLike, resolve_similarity
+from howsure.pipeline.scorer import ScoreOptions, Scorer
+from howsure.similarity import SimilarityLike
 
 
 class FitFileOptions(FitOptions, LabelOptions, total=False):
     similarity: Annotated[SimilarityLike | None, 'Default: the one that the rows were scored with, else "answer".']
+    fields: Annotated[Sequence[str] | None, "The JSON fields that count. Default: as the rows were scored."]
+    ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: as the rows were scored."]
     model: Annotated[str | None, "The name of the model that drew the samples, where the rows do not record it."]
 
 
@@ -53,14 +56,17 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
     settings = _shared_settings(items, with_similarity=not given)
     if model and settings.setdefault("model", without_service(model)) != without_service(model):
         raise InputError(f"The rows were drawn by {settings['model']}, not {model}: leave the model out.")
-    similarity = resolve_similarity(given or settings.get("similarity"))
+    scorer = Scorer.of(picked(settings, ScoreOptions) | picked({**options, "aggregator": None}, ScoreOptions))
+    if scorer.is_judged and training.early_stop:
+        raise InputError("The judge sees all the samples at once: leave out `early_stop=`.")
     samples = Counter(len(item.samples) for item in items).most_common(1)[0][0]
     if training.max_error or training.coverage:
         items = _certifiable(items, samples)
-    examples = [Example(Comparison(item.samples, item.row.asked(), similarity), item.labels) for item in items]
+    examples = [_example(item, scorer) for item in items]
     if training.metrics:
         training = replace(training, metrics=_measured(training.metrics, examples, items))
-    calibration = fit_examples(examples, settings | {"similarity": similarity.name, "samples": samples}, training)
+    settings |= without(scorer.settings, ["aggregator"]) | {"samples": samples}
+    calibration = fit_examples(examples, settings, training)
     if (certificate := calibration.certificate) and certificate.threshold is None:
         failure = _why_uncertified(calibration, examples, certificate.max_error)
         if output is not None:
@@ -69,6 +75,13 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
     if output is not None:
         calibration.save(output)
     return calibration
+
+
+def _example(item: Labelled, scorer: Scorer) -> Example:
+    with about(item.row):
+        comparison = scorer.compare_recorded(item.row)
+        check_judged(comparison)
+    return Example(comparison, item.labels)
 
 
 def _why_uncertified(calibration: Calibration, examples: Sequence[Example], max_error: float) -> str:
@@ -125,7 +138,9 @@ def _certifiable(items: Sequence[Labelled], samples: int) -> list[Labelled]:
 
 def _shared_settings(items: Sequence[Labelled], *, with_similarity: bool) -> Settings:
     """One calibration serves one model with one sweep."""
-    names = [name for name in (*DRAWING, "backend", "measured_with") if name != "samples"]
+    names = [
+        name for name in (*DRAWING, "backend", "measured_with", "judged_by", "fields", "ordered") if name != "samples"
+    ]
     if with_similarity:
         names.append("similarity")
     first = items[0].row.settings

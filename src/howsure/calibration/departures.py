@@ -34,6 +34,7 @@ def departures(calibration: Calibration, drawn_with: Settings) -> list[str]:
     check_model(calibration, drawn_with)
     fitted = calibration.settings
     found = [_unknown_model(fitted, drawn_with), _other_measuring(calibration, drawn_with)]
+    found += [_other_judge(fitted, drawn_with), _other_version(fitted, drawn_with)]
     found += [_other_setting(name, fitted, drawn_with) for name in DRAWING]
     return [departure for departure in found if departure]
 
@@ -42,6 +43,23 @@ def _unknown_model(fitted: Settings, used: Settings) -> str | None:
     if "model" in fitted or "model" not in used:
         return None
     return f"an unknown model, which may not be {used['model']} (name it to `fit`, with `model=`)"
+
+
+def _other_version(fitted: Settings, used: Settings) -> str | None:
+    then, now = fitted.get("similarity_version", 1), used.get("similarity_version", 1)
+    if then == now:
+        return None
+    return (
+        f"version {then} of the similarity {fitted['similarity']}, which is now at version {now} "
+        "(run `fit` again on the same labelled rows: it needs no new samples)"
+    )
+
+
+def _other_judge(fitted: Settings, used: Settings) -> str | None:
+    """Samples that left nothing in doubt need no judge."""
+    then, now = fitted.get("judged_by"), used.get("judged_by")
+    is_same = fitted["similarity"] != "judge" or now in (None, then)
+    return None if is_same else f"the judge {then}, not {now}"
 
 
 def _other_measuring(calibration: Calibration, used: Settings) -> str | None:

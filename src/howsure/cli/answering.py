@@ -41,7 +41,7 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Answer one question, and say how sure the model is."""
-    options = sampling.options(model) | scoring.options() | measuring.options() | storing.options()
+    options = sampling.options(model) | scoring.options(model) | measuring.options() | storing.options()
     result = howsure.ask(question, context=context, choices=choice, **options)
     if as_json:
         given = {"question": question, "context": context, "choices": choice}
@@ -71,7 +71,9 @@ def run(
         if is_served and not (model.model or model.base_url):
             raise InputError(f"The advice is for {name}, on a server: add --base-url, or name it with --model.")
         model.model, measuring.metrics = model.model or name, measuring.metrics or metrics
-    options = reading.options() | sampling.options(model) | scoring.options() | measuring.options() | storing.options()
+    options = (
+        reading.options() | sampling.options(model) | scoring.options(model) | measuring.options() | storing.options()
+    )
     if dry_run:
         rows, samples, usage, reply_tokens = howsure.estimate(questions, output, **options)
         out.print(f"{counted(rows, 'row')}, {counted(samples, 'sample')} to draw.")
@@ -91,13 +93,13 @@ def score(
     measuring: MeasureFlags,
     model: ModelFlags,
 ) -> None:
-    """Score samples that you already have. Only metrics that ask the model more need --model."""
-    options = reading.options() | scoring.options() | measuring.options()
+    """Score samples that you already have. Only the judge, and metrics that ask the model more, need --model."""
+    options = reading.options() | scoring.options(model) | measuring.options()
     with progress_bar("Scoring") as progress:
         summary = howsure.score_file(
             samples, output, progress=progress, model=model.deferred() if model.model else None, **options
         )
-    finish_job(summary, output, drew=bool(model.model))
+    finish_job(summary, output, drew=bool(model.model or scoring.judge))
 
 
 @grouped
@@ -114,5 +116,5 @@ def serve(
     """Serve an OpenAI-compatible endpoint that adds confidence."""
     from howsure.serve import serve
 
-    options = sampling.options(model) | scoring.options() | measuring.options()
+    options = sampling.options(model) | scoring.options(model) | measuring.options()
     serve(host, port, key_env=key_env, aliases=alias or (), ready=lambda url: err.print(f"Serving at {url}"), **options)

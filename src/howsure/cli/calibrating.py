@@ -9,11 +9,14 @@ import howsure
 from howsure.calibration.methods import METHODS
 from howsure.cli.grouping import grouped
 from howsure.cli.options import (
+    FieldsFlag,
     GradeFlags,
     Json,
+    OrderedFlag,
     Output,
     ReadFlags,
     SimilarityFlag,
+    field_names,
 )
 from howsure.cli.show.evaluations import show_evaluation, show_fit
 from howsure.cli.show.jobs import counted
@@ -36,6 +39,8 @@ def fit(
     reading: ReadFlags,
     grading: GradeFlags,
     similarity: SimilarityFlag = None,
+    fields: FieldsFlag = None,
+    ordered: OrderedFlag = None,
     aggregator: Annotated[str | None, typer.Option(help=f"{', '.join(METHODS)}.", show_default="the best")] = None,
     score: Annotated[str | None, typer.Option(help="What platt or isotonic maps: an operator, or logprob.")] = None,
     metrics: Annotated[list[str] | None, typer.Option(help="Make the confidence from these metrics.")] = None,
@@ -50,6 +55,8 @@ def fit(
         labelled,
         output,
         similarity=similarity,
+        fields=field_names(fields),
+        ordered=field_names(ordered),
         aggregator=aggregator,
         score=score,
         metrics=metrics,

@@ -45,8 +45,17 @@ class ReadFlags:
 
 
 SimilarityFlag = Annotated[
-    str | None, _option("Scoring", f"{', '.join(SIMILARITIES)}; or nli:MODEL, embedding:MODEL.", default="answer")
+    str | None,
+    _option("Scoring", f"{', '.join(SIMILARITIES)}; or meaning:MODEL, nli:MODEL, embedding:MODEL.", default="answer"),
 ]
+
+
+FieldsFlag = Annotated[list[str] | None, _option("Scoring", "The JSON fields that count, as in score,items.sku.")]
+OrderedFlag = Annotated[list[str] | None, _option("Scoring", "The JSON lists whose order counts.")]
+
+
+def field_names(given: list[str] | None) -> list[str] | None:
+    return [name for names in given for name in names.split(",") if name] if given else None
 
 
 @dataclass
@@ -55,9 +64,18 @@ class ScoreFlags:
     aggregator: Annotated[str | None, _option("Scoring", f"{', '.join(OPERATORS)}.", default="mean")] = None
     calibration: Annotated[Path | None, _option("Scoring", "A file from `fit`: gives probabilities.")] = None
     threshold: Annotated[float | None, _option("Scoring", "Abstain below this confidence.")] = None
+    fields: FieldsFlag = None
+    ordered: OrderedFlag = None
+    judge: Annotated[
+        str | None, _option("Scoring", "The judge similarity's model.", default="the one that answers")
+    ] = None
 
-    def options(self) -> Options:
-        return asdict(self)
+    def options(self, model: "ModelFlags") -> Options:
+        return asdict(self) | {
+            "fields": field_names(self.fields),
+            "ordered": field_names(self.ordered),
+            "judge": self.judge and model.beside(self.judge),
+        }
 
 
 PromptsFlag = Annotated[Path | None, _option("Prompt", "A folder of your own prompts; see `howsure prompts`.")]
@@ -141,7 +159,7 @@ class ModelFlags:
         return Deferred(self.model, picked(asdict(self) | parsed, LoadOptions))
 
     def beside(self, name: str) -> Deferred:
-        """A fallback is on the first model's server, unless a prefix names its own."""
+        """A fallback or judge is on the first model's server, unless a prefix names its own."""
         first = self.deferred()
         if names_service(name):
             return Deferred(name, {"concurrency": self.concurrency, "timeout": self.timeout, "retries": self.retries})

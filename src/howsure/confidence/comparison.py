@@ -9,9 +9,10 @@ import numpy as np
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
 from howsure.core.lazy import cached
-from howsure.core.records import Floats, Ints, Sample
+from howsure.core.records import Floats, Ints, Sample, Verdict
 from howsure.similarity import Similarity
 from howsure.similarity.classes import leaders
+from howsure.similarity.judge import JudgeSimilarity
 
 NON_ANSWER = -1
 UNSEEN_ANSWER = -2
@@ -42,6 +43,14 @@ class Comparison:
         self._views: dict[str, Floats] = {}
         self.metrics: dict[str, Floats | float | None] = {}
         """Each metric that was measured: for the question, or for each distinct answer."""
+        self.verdict: Verdict | None = None
+
+    def take_verdict(self, verdict: Verdict) -> None:
+        """Before anything is compared. Any similarity keeps it, since it was paid for, but only the judge's uses it."""
+        self.verdict = verdict
+        if isinstance(self.similarity, JudgeSimilarity):
+            groups = zip(self.answers, (verdict.groups[first] for first in self.first_samples), strict=True)
+            self.similarity = JudgeSimilarity({reply.text: group for reply, group in groups if group is not None})
 
     def _read(self, sample: Sample | str) -> tuple[int, NonAnswer | None]:
         if isinstance(sample, str):

@@ -103,6 +103,16 @@ class Sample(NamedTuple):
         return cls("", "error", temperature, error=error)
 
 
+class Verdict(NamedTuple):
+    """What a judge made of one question's samples."""
+
+    groups: list[int | None]
+    """A number for each sample, shared by those that say the same. None for one that was not judged."""
+    judge: str
+    calls: Sequence[Sample] = ()
+    """Empty for a verdict that was recorded earlier."""
+
+
 class Span(NamedTuple):
     """A sentence, claim or token of an answer."""
 

@@ -36,6 +36,11 @@ class Settings(TypedDict, total=False):
     spans: str
     measured_with: str
     similarity: str
+    similarity_version: int
+    """Missing in what howsure 0.1 wrote, whose similarities count as version 1."""
+    judged_by: str
+    fields: list[str]
+    ordered: list[str]
     aggregator: str
     threshold: float
 

@@ -33,7 +33,17 @@ PER_SAMPLE = ("correct", "finish_reasons", "temperatures", "logprobs", "token_lo
 # The fields that howsure adds to a row.
 RESULT_FORMAT = 1
 SCALAR_FIELDS = ("confidence", "calibrated", "abstained", "max_error", "cut_off", "best")
-_NESTED_FIELDS = ("confidences", "alternatives", "answer_set", "non_answers", "fields", "metrics", "spans", "settings")
+_NESTED_FIELDS = (
+    "confidences",
+    "alternatives",
+    "answer_set",
+    "non_answers",
+    "fields",
+    "metrics",
+    "spans",
+    "judge_groups",
+    "settings",
+)
 SCORE_FIELDS: tuple[str, ...] = ("answer", "final_answer", "error", *SCALAR_FIELDS, *_NESTED_FIELDS)
 DRAW_FIELDS = ("usage", "sample_errors", "reasoning", "answered_by", "steps")
 JSON_FIELDS = (*_NESTED_FIELDS, *DRAW_FIELDS)

@@ -8,7 +8,7 @@ from howsure.answers.asked import Asked
 from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
-from howsure.core.records import Question, Sample, checked_choices, finish_reason
+from howsure.core.records import Question, Sample, Verdict, checked_choices, finish_reason
 from howsure.core.settings import Settings, read_settings
 from howsure.files.cells import as_label, as_number
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
@@ -111,6 +111,15 @@ class Row:
         """Those that howsure recorded."""
         recorded = self.fields.get("metrics") if self.is_ours else None
         return {name: as_number(v, name) for name, v in recorded.items()} if isinstance(recorded, Mapping) else {}
+
+    def verdict(self, count: int) -> Verdict | None:
+        """The judge's, if howsure recorded one."""
+        groups, judge = self.fields.get("judge_groups"), self.settings.get("judged_by")
+        if not isinstance(groups, list) or judge is None:
+            return None
+        if len(groups) != count or not all(isinstance(group, int | float | None) for group in groups):
+            raise InputError('"judge_groups" does not match the samples: remove it, and score the row again.')
+        return Verdict(groups, judge)
 
     def sureness(self) -> dict[str, float | None]:
         """The same, turned so that higher means surer."""

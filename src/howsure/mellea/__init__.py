@@ -12,6 +12,7 @@ with needs_extra("mellea", "howsure.mellea"):
 
 from howsure.similarity import (
     AnswerSimilarity,
+    CodeSimilarity,
     EmbeddingSimilarity,
     ExactSimilarity,
     JaccardSimilarity,
@@ -27,6 +28,7 @@ __all__ = [
     "AnswerSimilarity",
     "BayesianAggregator",
     "ClassifierAggregator",
+    "CodeSimilarity",
     "ConfidentResult",
     "EmbeddingSimilarity",
     "ExactSimilarity",

@@ -20,6 +20,7 @@ from howsure.mellea.backend import HowsureBackend, sampling_settings
 from howsure.mellea.drawing import Call, Drawn, draw_sweep
 from howsure.mellea.events import Events
 from howsure.mellea.internals import model_name
+from howsure.mellea.judging import as_judge
 from howsure.mellea.outcomes import Abstained, ConfidentResult
 from howsure.mellea.requirement import MinConfidence
 from howsure.mellea.selecting import select
@@ -143,6 +144,8 @@ class TemperatureSweep(SamplingStrategy):
         if not any(each.thunk is not None for each in drawn):
             raise ModelError(f"Every sample failed. {drawn[0].sample.error}")
         samples = [each.sample for each in drawn]
+        if client.is_judged:
+            client = client.with_options(model=as_judge(call.backend))
         scored = await client.score_async(samples, question=_question(call.action, drawn), settings=settings)
         return await select(call, drawn, scored, requirements, validation_ctx, events.checked)
 

@@ -1,5 +1,6 @@
 """What turns a sweep's samples into confidences: SIMBA-UQ's three aggregators, or a saved calibration."""
 
+from collections.abc import Sequence
 from typing import Self, Unpack
 
 from howsure.api.fit import FitFileOptions, fit
@@ -8,6 +9,7 @@ from howsure.confidence.aggregator import AggregatorLike
 from howsure.core.errors import InputError
 from howsure.core.records import FilePath
 from howsure.files.reading import Source
+from howsure.models import ModelLike
 from howsure.pipeline.scorer import ScoreOptions
 from howsure.similarity import SimilarityLike
 
@@ -15,13 +17,24 @@ from howsure.similarity import SimilarityLike
 class MeanSimilarityAggregator:
     """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max.
 
+    `fields`, `ordered` and `judge` are those of `howsure.ask`. The judge is by default the backend that answers.
+
     >>> verifier = MeanSimilarityAggregator("exact")
     >>> session.instruct("Capital of France?", with_confidence=True, verifier=verifier).confidence()
     1.0
     """
 
-    def __init__(self, similarity: SimilarityLike | None = None, aggregator: AggregatorLike = "mean") -> None:
+    def __init__(
+        self,
+        similarity: SimilarityLike | None = None,
+        aggregator: AggregatorLike = "mean",
+        *,
+        fields: Sequence[str] | None = None,
+        ordered: Sequence[str] | None = None,
+        judge: ModelLike | None = None,
+    ) -> None:
         self.options: ScoreOptions = {"similarity": similarity, "aggregator": aggregator}
+        self.options |= {"fields": fields, "ordered": ordered, "judge": judge}
 
 
 class _FittedAggregator:

@@ -11,6 +11,8 @@ from howsure.core.records import Floats
 from howsure.metrics import formulas
 from howsure.metrics.evidence import Evidence
 from howsure.metrics.formulas import surprise
+from howsure.similarity import AnswerSimilarity
+from howsure.similarity.judge import JudgeSimilarity
 
 # A token's relevance is judged among this many on either side, so that the cost stays linear.
 _SAR_CONTEXT = 32
@@ -83,11 +85,13 @@ def similarity_without_each(evidence: Evidence, tokens: tuple[str, ...]) -> Floa
     """The similarity of a reply to itself less each token."""
     comparison = evidence.comparison
     similarities = np.ones(len(tokens))
+    # The judge has given no verdict on these texts.
+    similarity = AnswerSimilarity() if isinstance(comparison.similarity, JudgeSimilarity) else comparison.similarity
     read = cache(partial(Reply, asked=comparison.asked))
     for at, token in enumerate(tokens):
         if any(map(str.isalnum, token)):
             before, after = "".join(tokens[max(0, at - _SAR_CONTEXT) : at]), "".join(tokens[at + 1 :][:_SAR_CONTEXT])
             pair = [read(before + token + after), read(before + after)]
             is_lost = any(reply.non_answer for reply in pair)
-            similarities[at] = 0 if is_lost else comparison.similarity.matrix(pair)[0, 1]
+            similarities[at] = 0 if is_lost else similarity.matrix(pair)[0, 1]
     return similarities

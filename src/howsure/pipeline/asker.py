@@ -40,6 +40,8 @@ class Stage:
     """One model, and how it is to be asked. Making one checks every option, and loads no model."""
 
     model: ModelLike | Deferred | None
+    judge: ModelLike | Deferred | None
+    """None: the model judges its own samples, if the similarity needs a judge at all."""
     sampling: Sampling
     is_seeded: bool
     """If not, each call gets a seed of its own."""
@@ -62,8 +64,11 @@ class Stage:
             raise InputError("Early stopping needs a decision to stop on: give a threshold.")
         if early_stop and calibration and calibration.inputs.metrics:
             raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
+        if early_stop and scorer.is_judged:
+            raise InputError("The judge sees all the samples at once: leave out `early_stop=`.")
         return cls(
             model=model,
+            judge=options.get("judge"),
             sampling=Sampling.of(**usual | picked(given, SamplingOptions)),
             is_seeded="seed" in given,
             scorer=scorer,
@@ -86,10 +91,10 @@ class Stage:
 class Asker:
     """A stage at work, for one call."""
 
-    def __init__(self, stage: Stage, model: Model, ledger: Ledger) -> None:
+    def __init__(self, stage: Stage, model: Model, ledger: Ledger, *, judge: Model | None = None) -> None:
         self._stage, self.model, self._ledger, self.scorer = stage, model, ledger, stage.scorer
         self.sampling = stage.sampling if stage.is_seeded else replace(stage.sampling, seed=ledger.seed(None))
-        self._measurer = Measurer(stage.measuring, model, ledger)
+        self._measurer = Measurer(stage.measuring, model, ledger, judge=judge)
         own = {
             "system": stage.system or None,
             "template": stage.template,

@@ -24,6 +24,7 @@ from howsure.metrics.spans import Spans
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
+from howsure.pipeline.judging import ask_judge
 from howsure.pipeline.result import Result
 from howsure.pipeline.scorer import Scorer
 from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
@@ -87,7 +88,16 @@ class Sampled(NamedTuple):
 class Measurer:
     """Checks what its metrics need of the model before any sample is paid for."""
 
-    def __init__(self, measuring: Measuring, model: Model | None, ledger: Ledger, *, is_recorded: bool = False) -> None:
+    def __init__(
+        self,
+        measuring: Measuring,
+        model: Model | None,
+        ledger: Ledger,
+        *,
+        judge: Model | None = None,
+        is_recorded: bool = False,
+    ) -> None:
+        self._judge = judge
         self._measuring, self._spans, self._model, self._ledger = measuring, measuring.spans, model, ledger
         self._warned: set[str] = set()
         self._is_idle = measuring.is_idle
@@ -123,6 +133,17 @@ class Measurer:
 
     def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
         """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
+        if self._judge is None:
+            yield from self._measured(cases, raises)
+            return
+        for chunk in chunks(cases, _QUESTIONS_A_ROUND):
+            ask_judge((case.comparison for case in chunk if isinstance(case, Sampled)), self._judge, self._ledger)
+            for result in self._measured(chunk, raises):
+                if result.comparison and result.comparison.verdict:
+                    result.probes = [*result.probes, *result.comparison.verdict.calls]
+                yield result
+
+    def _measured(self, cases: Iterable[Sampled | Result], raises: bool) -> Iterator[Result]:
         if not self._asks:
             yield from (self._at_once(case, raises) for case in cases)
             return
@@ -209,4 +230,5 @@ def _unscored(case: Sampled, error: InputError, raises: bool) -> Result:
         raise error
     samples = case.comparison.samples
     comparison = Scorer.of({}).compare(samples, case.comparison.asked)
+    comparison.verdict = case.comparison.verdict
     return Result(confidences=[None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)

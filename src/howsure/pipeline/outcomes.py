@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from howsure.confidence.comparison import Comparison
 from howsure.core.errors import InputError
+from howsure.core.keywords import picked
+from howsure.core.settings import only
 from howsure.evaluation.consistency import pair_totals
 from howsure.evaluation.evaluation import Outcome
 from howsure.pipeline.labels import Labelled
 from howsure.pipeline.rescorer import Rescorer
-from howsure.similarity import resolve_similarity
+from howsure.pipeline.scorer import ScoreOptions, Scorer
 
 
 class Evaluated(NamedTuple):
@@ -63,5 +65,7 @@ def _is_share(value: object) -> bool:
 
 
 def _recorded_comparison(item: Labelled) -> Comparison | None:
-    name = item.row.settings.get("similarity", "answer")
-    return None if name.startswith("custom:") else Comparison(item.samples, item.row.asked(), resolve_similarity(name))
+    settings = only(item.row.settings, ("similarity", "fields", "ordered"))
+    if settings.get("similarity", "").startswith("custom:"):
+        return None
+    return Scorer.of(picked(settings, ScoreOptions)).compare_recorded(item.row)

@@ -25,9 +25,11 @@ class Rescorer:
         self._as_recorded: dict[object, Scorer] = {}
         # Another way of scoring has another scale, to which a recorded threshold does not carry over.
         self._is_rescaled = bool(given.keys() - {"threshold"})
-        self._from_rows = (
-            ["similarity", "aggregator"] if self._is_rescaled else ["similarity", "aggregator", "threshold"]
-        )
+        self._from_rows = ["similarity", "aggregator", "fields", "ordered"]
+        if not self._is_rescaled:
+            self._from_rows.append("threshold")
+        if "judge" in given:
+            self._from_rows.remove("similarity")
 
     @classmethod
     def of(cls, given: ScoreOptions) -> "Rescorer":
@@ -46,7 +48,7 @@ class Rescorer:
     def _case(self, row: Row) -> Sampled:
         settings = row.settings
         scorer = self._scorer_for(settings) if settings and not self._scorer.calibration else self._scorer
-        comparison = scorer.compare(row.samples_or_texts(), row.asked())
+        comparison = scorer.compare_recorded(row)
         if settings:
             comparison.metrics |= {name: value for name, value in row.metrics().items() if not self._is_outdated(name)}
         return Sampled(comparison, scorer, settings, partial(_asked_with, row))

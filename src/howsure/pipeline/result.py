@@ -94,7 +94,7 @@ class Result(Mapping[str, Any]):
     spans: Sequence[Span] | None = None
     """With `spans=`: the parts of the best sample, each with its own confidence."""
     probes: Sequence[Sample] = ()
-    """The replies to any further calls, for metrics and spans."""
+    """The replies to any further calls, for metrics, spans and the judge."""
     origin = Origin(Row({}), new_samples=True)
 
     @property
@@ -143,10 +143,15 @@ class Result(Mapping[str, Any]):
 
     @cached
     def fields(self) -> dict[str, float] | None:
-        """With a schema: how far the other samples agree on each field of the best one."""
-        if "schema" not in self.settings or self.comparison is None or self.best is None or self.error:
+        """If the best sample is JSON or a tool call: how far the others agree on each field or argument."""
+        if self.comparison is None or self.best is None or self.error:
             return None
         return field_confidences(self.comparison, self.comparison.places[self.best])
+
+    @cached
+    def judge_groups(self) -> list[int | None] | None:
+        """The judge's verdict: a number for each sample, shared by those that say the same. None if not judged."""
+        return self.comparison.verdict.groups if self.comparison and self.comparison.verdict else None
 
     @property
     def sample_errors(self) -> list[str]:
@@ -265,11 +270,12 @@ _READ_FROM_COMPARISON = (
     "alternatives",
     "metrics",
     "fields",
+    "judge_groups",
     "non_answers",
     "draws",
 )
 _SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
-_ONLY_WHEN_SET = ("max_error", "answer_set", "fields", "metrics", "spans", *DRAW_FIELDS)
+_ONLY_WHEN_SET = ("max_error", "answer_set", "fields", "metrics", "spans", "judge_groups", *DRAW_FIELDS)
 
 
 def _final_text(reply: Reply) -> str | None:

@@ -2,23 +2,30 @@
 
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
 from howsure.answers.asked import Asked
+from howsure.answers.syntax.field_rules import FieldRules
 from howsure.calibration.calibration import Calibration, CalibrationLike, Certificate, load_calibration
 from howsure.calibration.departures import departures
 from howsure.confidence.aggregator import Aggregator, AggregatorLike, resolve_aggregator
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.stopping import forecast
 from howsure.core.errors import InputError
+from howsure.core.keywords import picked
 from howsure.core.lazy import cached
 from howsure.core.maths import rounded
 from howsure.core.records import Sample
 from howsure.core.sampling import is_greedy
 from howsure.core.settings import Settings, without
+from howsure.files.rows import Row
+from howsure.models import Deferred, ModelLike
+from howsure.pipeline.judging import check_judged
 from howsure.pipeline.result import Result
 from howsure.similarity import Similarity, SimilarityLike, resolve_similarity
+from howsure.similarity.judge import JudgeSimilarity
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -30,6 +37,11 @@ class ScoreOptions(TypedDict, total=False):
     ]
     calibration: Annotated[CalibrationLike | None, "From `fit`, or its file: gives probabilities, and its threshold."]
     threshold: Annotated[float | None, "Abstain below this confidence."]
+    fields: Annotated[
+        Sequence[str] | None, "The JSON fields or tool arguments that count. Default: all but commentary."
+    ]
+    ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: numbers, steps and the like."]
+    judge: Annotated[ModelLike | Deferred | None, "The model for the similarity judge. Default: the one that answers."]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,17 +51,21 @@ class Scorer:
     calibration: Calibration | None
     certificate: Certificate | None
     threshold: float | None
+    field_rules: FieldRules
 
     @classmethod
     def of(cls, options: ScoreOptions) -> "Scorer":
         threshold, source = options.get("threshold"), options.get("calibration")
         check_threshold(threshold)
         fitted = None if source is None else load_calibration(source)
-        similarity = resolve_similarity(
-            options.get("similarity") or (fitted.settings["similarity"] if fitted else None)
-        )
+        given = picked(fitted.settings if fitted else {}, ScoreOptions) | picked(options, ScoreOptions)
+        similarity = resolve_similarity(given.get("similarity") or ("judge" if "judge" in given else None))
+        if "judge" in given and not isinstance(similarity, JudgeSimilarity):
+            raise InputError(f"The similarity {similarity.name} asks no model: leave out `judge=`.")
+        field_rules = FieldRules.of(given.get("fields"), given.get("ordered"))
         if fitted:
             _check_fits(fitted, similarity.name, options.get("aggregator"))
+            _check_fields(fitted, field_rules)
         certificate = fitted.certificate if fitted else None
         if certificate and threshold not in (None, certificate.threshold):
             # A threshold of the user's own is not the one that was certified.
@@ -60,7 +76,12 @@ class Scorer:
             calibration=fitted,
             certificate=certificate,
             threshold=certificate.threshold if certificate else threshold,
+            field_rules=field_rules,
         )
+
+    @property
+    def is_judged(self) -> bool:
+        return isinstance(self.similarity, JudgeSimilarity)
 
     @property
     def decides(self) -> bool:
@@ -69,16 +90,36 @@ class Scorer:
 
     @cached
     def settings(self) -> Settings:
-        settings = Settings(similarity=self.similarity.name, aggregator=self.aggregator.name)
+        settings = Settings(similarity=self.similarity.name, similarity_version=self.similarity.version)
+        settings["aggregator"] = self.aggregator.name
+        if self.field_rules.counted is not None:
+            settings["fields"] = list(self.field_rules.counted)
+        if self.field_rules.ordered is not None:
+            settings["ordered"] = list(self.field_rules.ordered)
         if self.threshold is not None:
             settings["threshold"] = self.threshold
         return settings
 
     def compare(self, samples: Sequence[Sample | str], asked: Asked) -> Comparison:
+        if asked.field_rules != self.field_rules:
+            asked = copy(asked)
+            asked.field_rules = self.field_rules
         return Comparison(samples, asked, self.similarity)
 
+    def compare_recorded(self, row: Row) -> Comparison:
+        """With any verdict that the row holds."""
+        comparison = self.compare(row.samples_or_texts(), row.asked())
+        if row.is_ours and (verdict := row.verdict(comparison.size)):
+            comparison.take_verdict(verdict)
+        return comparison
+
     def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
-        settings = without(drawn_with, ["threshold"]) | self.settings if drawn_with else self.settings
+        settings = (
+            without(drawn_with, ["threshold", "fields", "ordered"]) | self.settings if drawn_with else self.settings
+        )
+        if comparison.verdict:
+            settings = settings | {"judged_by": comparison.verdict.judge}
+        check_judged(comparison)
         if error := _why_unscorable(comparison):
             return Result(
                 confidences=[None] * comparison.size,
@@ -158,6 +199,11 @@ def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -
         )
     if aggregator is not None:
         raise InputError("A calibration brings its own aggregator: leave the aggregator out.")
+
+
+def _check_fields(calibration: Calibration, rules: FieldRules) -> None:
+    if rules != FieldRules.of(calibration.settings.get("fields"), calibration.settings.get("ordered")):
+        raise InputError("A calibration brings its own `fields=` and `ordered=`: leave them out, or fit again.")
 
 
 def _why_unscorable(comparison: Comparison) -> str | None:

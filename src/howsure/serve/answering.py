@@ -23,6 +23,8 @@ class Answerer:
         self.model, *fallbacks = self._client.load()
         self._not_served = [model.name for model in (self.model, *fallbacks) if model.backend != "server"]
         self._scoring = self._client.with_options(model=None, metrics=None, spans=None)
+        if self._client.is_judged and not options.get("judge"):
+            self._scoring = self._scoring.with_options(judge=self.model)
 
     def answer(self, request: ChatRequest) -> Result:
         try:
@@ -32,7 +34,9 @@ class Answerer:
             raise InputError(error) if is_the_requests_fault else error from None
 
     def score(self, request: ScoreRequest) -> Result:
-        client = self._scoring.with_options(**picked({"threshold": request.threshold}, AskOptions))
+        client = self._scoring.with_options(
+            **picked(request.model_dump(include={"threshold", "fields", "ordered"}), AskOptions)
+        )
         return client.score(request.samples, question=request.question, choices=request.choices)
 
     def _overrides(self, request: ChatRequest) -> AskOptions:
@@ -54,6 +58,8 @@ class Answerer:
         given = {
             "samples": request.samples,
             "threshold": request.threshold,
+            "fields": request.fields,
+            "ordered": request.ordered,
             "temperatures": request.temperature,
             "top_p": None if request.top_p == 1 else request.top_p,
             "max_tokens": request.max_completion_tokens or request.max_tokens,

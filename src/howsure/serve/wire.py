@@ -10,6 +10,7 @@ from howsure.core.storage import Share
 
 Tokens = Annotated[int, Field(ge=1, le=MAX_SERVED_TOKENS)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
+FieldNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=256)]], Field(max_length=256)]
 Stop = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -62,7 +63,12 @@ class UpstreamFields(_Strict):
     reasoning_effort: str | None = None
 
 
-class ChatRequest(UpstreamFields):
+class FieldChoices(_Strict):
+    fields: FieldNames | None = Field(None, description="The JSON fields or tool arguments that count.")
+    ordered: FieldNames | None = Field(None, description="The JSON lists whose order counts.")
+
+
+class ChatRequest(UpstreamFields, FieldChoices):
     model: str
     messages: list[Turn] = Field(min_length=1)
     samples: Annotated[int, Field(ge=2, le=MAX_SERVED_SAMPLES)] | None = Field(None, description="How many to draw.")
@@ -82,7 +88,7 @@ class ChatRequest(UpstreamFields):
     store: Literal[False] | None = None
 
 
-class ScoreRequest(_Strict):
+class ScoreRequest(FieldChoices):
     samples: list[str | None] = Field(min_length=2, max_length=MAX_SAMPLES)
     question: str | None = None
     choices: Annotated[list[str], Field(max_length=26)] | None = None
@@ -106,6 +112,7 @@ class Confidence(BaseModel):
     fields: dict[str, float] | None = None
     metrics: dict[str, float | None] | None = None
     spans: list[Json] | None = None
+    judge_groups: list[int | None] | None = None
 
 
 class Score(Confidence):

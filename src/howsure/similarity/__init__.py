@@ -6,6 +6,7 @@ from functools import lru_cache
 from howsure.core.errors import InputError, named
 from howsure.similarity.answer import AnswerSimilarity
 from howsure.similarity.base import CheckedSimilarity, FunctionSimilarity, Similarity
+from howsure.similarity.judge import JudgeSimilarity
 from howsure.similarity.lexical import ExactSimilarity, JaccardSimilarity, Rouge1Similarity, RougeLSimilarity
 from howsure.similarity.neural import EmbeddingSimilarity, NliSimilarity
 from howsure.similarity.structured import CodeSimilarity, JsonSimilarity, SqlSimilarity
@@ -14,6 +15,7 @@ SimilarityLike = str | Similarity | type[Similarity] | Callable[[str, str], floa
 
 SIMILARITIES: dict[str, Callable[..., Similarity]] = {
     "answer": AnswerSimilarity,
+    "judge": JudgeSimilarity,
     "exact": ExactSimilarity,
     "jaccard": JaccardSimilarity,
     "rouge1": Rouge1Similarity,
@@ -42,6 +44,8 @@ def _by_name(name: str) -> Similarity:
     if kind == "custom":
         raise InputError(f"These samples were scored with your own similarity {model}: pass it, or name another.")
     make = named("similarity", kind, SIMILARITIES)
+    if model and make is JudgeSimilarity:
+        raise InputError(f'Name the judge on its own, with `judge="{model}"`.')
     if model and make not in (EmbeddingSimilarity, NliSimilarity):
         raise InputError(f"The similarity {kind} takes no model: leave out ':{model}'.")
     return make(model) if model else make()

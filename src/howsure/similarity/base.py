@@ -22,6 +22,9 @@ class Similarity(ABC):
     same_answer_at = 0.9
     """Replies at least this alike are listed as one alternative. It plays no part in the confidence."""
 
+    version = 2
+    """Raised whenever scores change, or how replies are read. A guarantee holds only for the version that it saw."""
+
     @property
     def name(self) -> str:
         """What results record."""
@@ -67,7 +70,7 @@ class CheckedSimilarity(Similarity):
     """A user's own, whose matrices are not taken on trust."""
 
     def __init__(self, own: Similarity) -> None:
-        self._own, self.same_answer_at = own, own.same_answer_at
+        self._own, self.same_answer_at, self.version = own, own.same_answer_at, own.version
 
     @property
     def name(self) -> str:

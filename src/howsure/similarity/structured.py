@@ -12,7 +12,11 @@ from howsure.similarity.lexical import jaccard
 
 
 class JsonSimilarity(Similarity):
-    """Jaccard of (path, leaf value) pairs. A reply with no valid JSON agrees with nothing."""
+    """Jaccard of (path, leaf value) pairs. A reply with no valid JSON agrees with nothing.
+
+    >>> howsure.score(['{"a": 1, "b": 2}', '{"a": 1}'], similarity=JsonSimilarity()).confidence
+    0.5
+    """
 
     name = "json"
     same_answer_at = 1.0
@@ -25,6 +29,12 @@ class SqlSimilarity(Similarity):
     """Jaccard of lexer tokens or, given `execute`, equality of what it returns for each query.
 
     A query for which `execute` raises agrees with nothing.
+
+    >>> import sqlite3
+    >>> database = sqlite3.connect(":memory:")
+    >>> by_rows = SqlSimilarity(lambda query: database.execute(query).fetchall())
+    >>> howsure.score(["SELECT 1 + 1", "SELECT 2"], similarity=by_rows).confidence
+    1.0
     """
 
     same_answer_at = 1.0
@@ -47,6 +57,10 @@ class CodeSimilarity(Similarity):
 
     `run` is given each distinct reply's code, without its fence, and might return the outputs for some inputs.
     A program for which it raises agrees with nothing. howsure runs no code itself: `run` should use a sandbox.
+
+    >>> by_outputs = CodeSimilarity(lambda code: [eval(code)(n) for n in range(5)])
+    >>> howsure.score(["lambda n: n + n", "lambda n: 2 * n"], similarity=by_outputs).confidence
+    1.0
     """
 
     name = "custom:code-results"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from howsure.answers.syntax.json_text import JsonPath, members_of
+from howsure.core.errors import InputError
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W_]+")
 _INDEX = re.compile(r"\[[\d*]*\]")
@@ -25,13 +26,20 @@ class FieldRules(NamedTuple):
     counted: tuple[str, ...] | None = None
     ordered: tuple[str, ...] | None = None
 
+    @classmethod
+    def of(cls, counted: Sequence[str] | None, ordered: Sequence[str] | None) -> "FieldRules":
+        """Check a user's options."""
+        if counted is not None and not counted:
+            raise InputError("`fields=` is empty: name at least one field, or leave it out.")
+        return cls(_checked("fields", counted), _checked("ordered", ordered))
+
     def is_named(self, path: JsonPath) -> bool:
         """Naming an object names all that is in it."""
-        return any(f".{_dotted(name)}." in f".{_names(path)}." for name in self.counted or ())
+        return any(f".{name}." in f".{_names(path)}." for name in self.counted or ())
 
     def keeps_order(self, path: JsonPath, items: Sequence[object], *, asked_for_order: bool) -> bool:
         if self.ordered is not None:
-            return any(f".{_names(path)}".endswith(f".{_dotted(name)}") for name in self.ordered)
+            return any(f".{_names(path)}".endswith(f".{name}") for name in self.ordered)
         words = _words(path)
         is_row = bool(path) and isinstance(path[-1], int)
         # Coordinates, coefficients and ranges are lists of numbers. So are ids, which have no order.
@@ -56,6 +64,15 @@ def path_name(path: JsonPath) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".") or "."
 
 
+def _checked(keyword: str, names: Sequence[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = [names] if isinstance(names, str) else names
+    if not isinstance(listed, list | tuple) or not all(isinstance(name, str) and name for name in listed):
+        raise InputError(f'`{keyword}=` takes the names of JSON fields, such as "score" or "items.sku".')
+    return tuple(sorted(set(map(_dotted, listed))))
+
+
 def _is_free_text(value: object) -> bool:
     if isinstance(value, str):
         # Chinese and Japanese have no spaces, and take three bytes a character.
@@ -73,4 +90,4 @@ def _names(path: JsonPath) -> str:
 
 
 def _dotted(name: str) -> str:
-    return _INDEX.sub("", name).strip(".")
+    return _INDEX.sub("", name).strip(". ")

@@ -103,7 +103,7 @@ def _joined(first: ast.stmt, second: ast.stmt) -> ast.stmt | None:
             return ast.Return(test)
         case ast.Assign(targets=[ast.Name(id=name) as target], value=ast.List(elts=[])), ast.For(orelse=[]) as loop:
             comprehension = _as_comprehension(name, loop)
-            return comprehension and ast.Assign([target], comprehension)
+            return ast.Assign([target], comprehension) if comprehension else None
     return None
 
 
