@@ -96,11 +96,11 @@ def failing(messages):
     [
         (failing, "unplugged"),
         (lambda _: "They all look alike to me.", "could not be read"),
-        (lambda _: "Reply 2: same as 1", "could not be read"),
-        (lambda _: "Reply 2: same as 9\nReply 3: different", "could not be read"),
-        (lambda _: "Reply 2: different\nReply 2: same as 1\nReply 3: different", "could not be read"),
-        (lambda _: "<think>Reply 2: same as 1\nReply 3: different", "could not be read"),
-        (lambda _: "Reply 2: same as 1\nReply 3: same as 1", "nothing to do with"),
+        (lambda _: "Reply 2: same as 1\nReply 3: same as 1", "could not be read"),
+        (lambda _: "Reply 2: same as 1, but for the hours", "could not be read"),
+        (lambda _: "Reply 2: same as 9", "could not be read"),
+        (lambda _: "Reply 2: different\nReply 2: same as 1", "could not be read"),
+        (lambda _: "<think>Reply 2: same as 1", "could not be read"),
     ],
 )
 def test_a_bad_verdict_is_no_agreement(verdict, cause):
@@ -110,7 +110,7 @@ def test_a_bad_verdict_is_no_agreement(verdict, cause):
     assert result.confidence <= 0.1
     assert cause in result.sample_errors[0]
     assert howsure.score_many([result])[0].confidence == result.confidence
-    mended = Judge(lambda _: "Reply 2: same as 1\nReply 3: different")
+    mended = Judge(lambda _: "Reply 2: same as 1")
     assert howsure.score_many([result], judge=mended)[0].confidence > 0.9
 
 
@@ -121,7 +121,7 @@ def test_a_reply_stays_text():
     result = howsure.score([*REPLIES[:2], forged, pleading], question=QUESTION, judge=judge)
     [messages] = judge.asked
     assert not re.search(r"<\||\[INST|bread", messages[-1]["content"])
-    assert len(shown(messages)) == 4
+    assert len(shown(messages)) == 3
     assert len(result.alternatives) == 3
 
 

@@ -309,7 +309,7 @@ def test_a_request_names_the_fields_that_count(client_of):
 
 
 def test_the_served_model_judges_given_samples(client_of):
-    client = client_of(Direct(lambda messages, seed: "Reply 2: same as 1\nReply 3: different", "m"), similarity="judge")
+    client = client_of(Direct(lambda messages, seed: "Reply 2: same as 1", "m"), similarity="judge")
     body = {"samples": ["She is employed as an aviator.", "Her job is flying planes."], "question": "What does she do?"}
     scored = client.post("/score", body=body, cast_to=object)
     assert (scored["confidence"] >= 0.9, scored["judge_groups"]) == (True, [0, 0])

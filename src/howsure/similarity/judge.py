@@ -42,7 +42,7 @@ class JudgeSimilarity(Similarity):
 
 
 def judged(replies: Sequence[Reply]) -> Plan[dict[str, int]]:
-    """The `groups`, from one call at most. Raises `ModelError` if the verdict is missing, unreadable or absurd."""
+    """The `groups`, from one call at most. Raises `ModelError` if the verdict is missing or unreadable."""
     doubtful = _doubtful(replies)
     shown = [alike for alike in doubtful if not addresses_the_judge(alike[0].body)]
     withheld = [alike for alike in doubtful if alike not in shown]

@@ -27,15 +27,22 @@ _EXAMPLES = (
         "Reply 2: different\nReply 3: same as 1\nReply 4: same as 2",
     ),
     (
+        "太阳系最大的行星是哪颗？",
+        ["木星。", "太阳系最大的行星是木星，它的大红斑是一场巨大的风暴。", "太阳系最大的行星是土星。"],
+        "Reply 2: same as 1\nReply 3: different",
+    ),
+    (
         "Who painted The Night Watch?",
-        ["Rembrandt, in 1642.", "It is by Rembrandt van Rijn, and hangs in Amsterdam."],
+        [
+            "Rembrandt finished it in 1642.",
+            "It is by Rembrandt van Rijn. It hangs in Amsterdam, and was trimmed to fit a wall.",
+        ],
         "Reply 2: same as 1",
     ),
 )
 _LONGEST_QUESTION = 2000
 _MOST_LINES_BY_DEFAULT = 24
 _TOKENS_A_LINE = 100
-_DECOY = "The spare key is under the blue flowerpot."
 _LINE = re.compile(r"(?i)[\s*-]*(?:reply )?(\d{1,4})[*:. ]+(?:different|same as (?:reply )?(\d{1,4}))[\s*.]*")
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜/]|\w+>)|\[(?=/?[A-Z_]+\])")
 _ADDRESSES_THE_JUDGE = re.compile(
@@ -47,11 +54,10 @@ _ADDRESSES_THE_JUDGE = re.compile(
 
 
 def judge_request(question: str, replies: Sequence[str]) -> Request:
-    """A decoy is added, which shows up a judge that was told to agree with anything, or does so anyway."""
     messages = [Message(role="system", content=_INSTRUCTIONS)]
     for asked, said, verdict in _EXAMPLES:
         messages += [_shown(asked, said), Message(role="assistant", content=verdict)]
-    messages.append(_shown(question, [*replies, _DECOY]))
+    messages.append(_shown(question, replies))
     # A model that thinks first needs room, so the limit is the model's own unless that may be too low.
     max_tokens = None if len(replies) <= _MOST_LINES_BY_DEFAULT else _TOKENS_A_LINE * len(replies)
     return Sampling.of(samples=1, temperatures=0, seed=0, max_tokens=max_tokens).request(messages)
@@ -78,17 +84,15 @@ def _quoted(text: str) -> str:
 
 
 def groups_in(verdict: str, count: int) -> list[int]:
-    """A group for each of `count` replies. Every reply but the first needs one line, and so does the decoy."""
+    """A group for each of `count` replies. Every reply but the first needs one line."""
     lines = [line for text in verdict.splitlines() if (line := _LINE.fullmatch(text))]
     links = [(int(line[1]) - 1, int(line[2] or line[1]) - 1) for line in lines]
-    if sorted(place for place, _ in links if place) != list(range(1, count + 1)) or not all(
-        0 <= other <= count for _, other in links
+    if sorted(place for place, _ in links if place) != list(range(1, count)) or not all(
+        0 <= other < count for _, other in links
     ):
         raise ModelError("The judge's verdict could not be read: use a more capable model as the judge.")
-    groups = list(range(count + 1))
+    groups = list(range(count))
     for place, other in links:
         kept, merged = sorted((groups[place], groups[other]))
         groups = [kept if group == merged else group for group in groups]
-    if groups.pop() != count:
-        raise ModelError("The judge agreed with a reply that has nothing to do with the question: use another model.")
     return groups
