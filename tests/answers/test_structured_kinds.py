@@ -135,6 +135,29 @@ CASES = {
         fenced("js", "const sum = (arr) => arr.reduce((a, b) => a + b, 1);"),
     ),
     "shell": (fenced("bash", "rm -rf /tmp/x"), "Run `rm -fr '/tmp/x'`.", fenced("bash", "rm -rf / tmp/x")),
+    "options": ("grep -A 2 -B 3 -rn todo .", "grep -nr -B 3 -A 2 todo .", "grep -B 2 -A 3 -rn todo ."),
+    "find": ("find . -type f -mtime +7", "find . -mtime +7 -type f", "find . -type f -mtime -7"),
+    "find and delete": ("find . -name a -delete", "find . -name 'a' -delete", "find . -delete -name a"),
+    "arrow": (
+        fenced("js", "const half = n => n / 2;"),
+        fenced("ts", "function halve(x: number): number {\n  return x / 2;\n}"),
+        fenced("js", "function half(n) {\n  n / 2;\n}"),
+    ),
+    "go": (
+        fenced("go", "func Sub(a, b int) int {\n\treturn a - b\n}"),
+        fenced("go", "// Minus subtracts.\nfunc Minus(x, y int) int { return x - y }"),
+        fenced("go", "func Sub(a, b int) int {\n\treturn b - a\n}"),
+    ),
+    "conditional": (
+        "def f(n):\n    if n:\n        return 1\n    else:\n        return 2",
+        "def f(n):\n    return 1 if n else 2",
+        "def f(n):\n    return 2 if n else 1",
+    ),
+    "working": (
+        '{"steps": ["10*3 = 30", "30+21 = 51"], "answer": 51, "unit": "kg"}',
+        '{"steps": ["Multiply"], "answer": 51, "unit": "kg"}',
+        '{"steps": ["Multiply"], "answer": 51, "unit": "g"}',
+    ),
     "second step": (
         fenced("sh", "make") + "\nThen:\n" + fenced("sh", "make install"),
         fenced("sh", "$ make\n$ make install"),

@@ -1,14 +1,16 @@
 """Code: the same if only its comments, layout and local names differ."""
 
 import re
+from collections.abc import Sequence
 from typing import cast
 
 from howsure.answers.kinds.base import Agreement, Answer
 from howsure.answers.said import Said
 from howsure.answers.syntax.code_text import Source, source_in
-from howsure.answers.syntax.lexers import code_tokens, shell_tokens
+from howsure.answers.syntax.lexers import code_tokens
 from howsure.answers.syntax.programs import Program, Token
 from howsure.answers.syntax.python import parsed_python, python_tokens
+from howsure.answers.syntax.shell import shell_tokens
 
 _SHELLS = frozenset("bash sh shell zsh console terminal powershell cmd dockerfile docker".split())
 _PYTHONS = frozenset(("python", "py", "python3", ""))
@@ -31,7 +33,7 @@ class CodeKind:
         return cast(Program, a.key).likeness(cast(Program, b.key))
 
 
-def _tokens(source: Source) -> list[Token]:
+def _tokens(source: Source) -> Sequence[Token]:
     if source.language in _SHELLS or (not source.language and _COMMAND.match(source.text)):
         return shell_tokens(source.text)
     if source.language in _PYTHONS and (module := parsed_python(source.text)):

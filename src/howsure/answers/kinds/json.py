@@ -6,7 +6,7 @@ from howsure.answers.asked import Asked
 from howsure.answers.kinds.base import Agreement, Answer
 from howsure.answers.said import Said
 from howsure.answers.syntax.documents import document_in
-from howsure.answers.syntax.field_rules import FieldRules, is_commentary
+from howsure.answers.syntax.field_rules import FieldRules, is_commentary, only_supports
 from howsure.answers.syntax.json_text import JsonPath, members_of
 from howsure.answers.syntax.json_tree import Node, field_agreement, paired_fields, tree_of
 
@@ -60,8 +60,11 @@ def _without_commentary(value: object, path: JsonPath) -> object:
     if isinstance(value, list):
         return [_without_commentary(item, (*path, at)) or item for at, item in enumerate(value)]
     if isinstance(value, dict):
-        kept = {name: member for name, member in value.items() if not is_commentary((*path, name), member)}
-        return {name: _without_commentary(member, (*path, name)) for name, member in kept.items()}
+        return {
+            name: _without_commentary(member, (*path, name))
+            for name, member in value.items()
+            if not (is_commentary((*path, name), member) or only_supports(name, value))
+        }
     return value
 
 

@@ -1,7 +1,7 @@
 """Which fields of a JSON answer count, and in which lists the order does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from howsure.answers.syntax.json_text import JsonPath, members_of
@@ -13,6 +13,8 @@ _COMMENTARY = frozenset(
     """reasoning reason reasons rationale explanation explanations justification thought thoughts thinking analysis
     why comment comments commentary note notes remarks evidence critique feedback scratchpad working""".split()
 )
+_ANSWERS = frozenset(("answer", "final_answer", "finalAnswer"))
+_SUPPORT = frozenset("steps work solution calculation calculations source sources citations quote quotes".split())
 _SEQUENCES = frozenset(
     """steps order ordered sorted ranking ranked rank sequence path route waypoints stops timeline instructions
     args argv command""".split()
@@ -57,6 +59,11 @@ def is_commentary(path: JsonPath, value: object) -> bool:
     # To a tool called post_comment, the comment is what matters.
     is_the_subject = words[-1].removesuffix("s") in _names(path[:-1]).lower()
     return _is_free_text(value) and not is_the_subject
+
+
+def only_supports(name: str, fields: Collection[str]) -> bool:
+    """Whether a field is the working or the sources behind an `answer` that stands beside it."""
+    return any(answer in fields for answer in _ANSWERS) and not _SUPPORT.isdisjoint(_words((name,))[-1:])
 
 
 def path_name(path: JsonPath) -> str:

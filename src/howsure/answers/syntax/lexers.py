@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from howsure.answers.syntax.programs import Local, Token
 
@@ -11,32 +12,16 @@ _SLASH_COMMENTS = re.compile(rf"(?<![:\\])//[^\n]*+|/\*.*?(?:\*/|\Z)|({_WORD_OR_
 _HASH_COMMENTS = re.compile(rf"(?<!\S)#[^\n]*+|({_WORD_OR_SIGN})")
 _HASH_LANGUAGES = frozenset("python py python3 ruby rb r perl yaml yml toml ini makefile make julia elixir".split())
 _INDENTED_LANGUAGES = frozenset("python py python3 yaml yml".split())
+_SCRIPTS = frozenset(("", "js", "javascript", "jsx", "ts", "typescript", "tsx"))
 _EXACT_LANGUAGES = frozenset(("regex", "regexp", "cron", "crontab"))
 _DEMONSTRATION = re.compile(r"^(?:console\.log|print|println|puts)\b[^\n]*+", re.MULTILINE)
 
 _FUNCTION_WORDS = frozenset("function def fn func fun".split())
 _DECLARING_WORDS = _FUNCTION_WORDS | frozenset("let const var val mut int long float double bool auto String".split())
 _NOT_FUNCTIONS = frozenset("if while for switch return match".split())
-_NAME = re.compile(r"(?!(?:mut|int|long|float|double|bool|const|self|this|string)$)[a-z_$][\w$]*")
-
-_SHELL_WORD = re.compile(rf"(?<!\S)#[^\n]*+|^\$ |\\\n|((?:{_STRING}|[^\s\"'|;&])++|[|&]++|[;\n])", re.MULTILINE)
-_NEEDS_NO_QUOTES = re.compile(r"""(["'])([\w./:@=-]+)\1""")
-_SHORT_FLAGS = re.compile(r"-[a-zA-Z]{2,4}")
-
-
-def shell_tokens(source: str) -> list[Token]:
-    """Whole words, since a space changes a command."""
-    words: list[Token] = []
-    for word in filter(None, _SHELL_WORD.findall(source)):
-        if word in ("\n", ";"):
-            words += [";"] if words and words[-1] not in (";", "&&", "||", "|") else []
-        elif _SHORT_FLAGS.fullmatch(word):
-            words.append("".join(sorted(word)))
-        else:
-            word = _NEEDS_NO_QUOTES.sub(r"\2", word)
-            # The two kinds of quote differ only in what they do to a variable.
-            words.append(word if "$" in word else word.replace("'", '"'))
-    return words[:-1] if words[-1:] == [";"] else words
+_NAME = re.compile(r"(?!(?:mut|int|long|float|double|bool|char|void|const|self|this|string)$)[a-z_$][\w$]*")
+_TYPES = frozenset("number string boolean void any".split())
+_STATEMENT_WORDS = frozenset(("{", "return", "if", "for", "while"))
 
 
 def code_tokens(source: str, language: str) -> list[Token]:
@@ -47,6 +32,8 @@ def code_tokens(source: str, language: str) -> list[Token]:
     lexer = _HASH_COMMENTS if language in _HASH_LANGUAGES else _SLASH_COMMENTS
     words = _with_indents(source, lexer) if language in _INDENTED_LANGUAGES else lexer.findall(source)
     words = _without_style([word for word in words if word])
+    if language in _SCRIPTS and ("function" in words or "=>" in words):
+        words = _as_arrows(_without_types(words))
     names = _local_names(words)
     return [
         Local(word) if word in names and before != "." else word
@@ -62,15 +49,50 @@ def _with_indents(source: str, lexer: re.Pattern[str]) -> list[str]:
 
 
 def _without_style(words: list[str]) -> list[str]:
-    """Less semicolons, closing commas, the kind of quote, and the brackets around an arrow's one parameter."""
+    """Less semicolons, closing commas and the kind of quote."""
     plain: list[str] = []
     for word in words:
-        if word == "=>" and plain[-3:-2] == ["("] and plain[-1] == ")":
-            plain[-3:] = [plain[-2]]
         if word in (")", "]", "}") and plain[-1:] == [","]:
             plain.pop()
         if word != ";":
             plain.append(f'"{word[1:-1]}"' if word[0] == word[-1] == "'" else word)
+    return plain
+
+
+def _without_types(words: list[str]) -> list[str]:
+    """Less TypeScript's plainest annotations, as in `n: number` and `names: string[]`."""
+    plain: list[str] = []
+    ends_in_type = False
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if word in _TYPES and before == ":":
+            plain.pop()
+            ends_in_type = True
+        elif not (ends_in_type and "[]" in (word + after, before + word)):
+            plain.append(word)
+            ends_in_type = False
+    return plain
+
+
+def _as_arrows(words: list[str]) -> list[str]:
+    """JavaScript's `function f(x) { return y }` as `const f = x => y`."""
+    plain: list[str] = []
+    is_in_signature = False
+    body_start = None
+    for word in words:
+        if word == "(" and plain[-2:-1] == ["function"]:
+            plain[-2:], is_in_signature = ["const", plain[-1], "="], True
+        if word == "=>" or (word == "{" and is_in_signature and plain[-1] == ")"):
+            if plain[-3:-2] == ["("] and plain[-1] == ")":
+                plain[-3:] = [plain[-2]]
+            plain += ["=>"] if word == "{" else []
+            is_in_signature = False
+        if word == "}" and body_start is not None:
+            del plain[body_start : body_start + 2]
+            body_start = None
+            continue
+        if word in _STATEMENT_WORDS:
+            body_start = len(plain) - 1 if word == "return" and plain[-2:] == ["=>", "{"] else None
+        plain.append("const" if word in ("let", "var") else word)
     return plain
 
 
@@ -79,15 +101,17 @@ def _local_names(words: list[str]) -> set[str]:
     uses = Counter(words)
     names = set()
     open_brackets: list[tuple[str, list[str]]] = []
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+    padded = ["", "", *words, ""]
+    for earlier, before, word, after in zip(padded, padded[1:], words, padded[3:], strict=False):
         if before in _DECLARING_WORDS or after in ("=>", ":=") or (after == "=" and uses[word] > 1 and before != "."):
             names.add(word)
         if word == "(":
-            open_brackets.append((before, []))
+            open_brackets.append((earlier if earlier in _FUNCTION_WORDS else before, []))
         elif word == ")" and open_brackets:
             owner, parameters = open_brackets.pop()
             if after in ("=>", "->") or (owner not in _NOT_FUNCTIONS and (after == "{" or owner in _FUNCTION_WORDS)):
                 names.update(parameters)
-        elif open_brackets and before in ("(", ",") and after in (",", ")", ":", "="):
+        elif open_brackets and before in ("(", ",") and (after in (",", ")", ":", "=", "[") or after.isidentifier()):
             open_brackets[-1][1].append(word)
-    return set(filter(_NAME.fullmatch, names))
+    functions = {word for before, word in pairwise(words) if before in _FUNCTION_WORDS and word.isidentifier()}
+    return functions | set(filter(_NAME.fullmatch, names))

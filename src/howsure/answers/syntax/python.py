@@ -84,6 +84,8 @@ def _plain_block(statements: list[ast.stmt]) -> list[ast.stmt]:
                 continue
             case ast.If(body=[*_, ast.Return()], orelse=[_, *_] as otherwise):
                 block += [ast.If(statement.test, statement.body, []), *otherwise]
+            case ast.Return(value=ast.IfExp(test=test, body=chosen, orelse=otherwise_value)):
+                block += [ast.If(test, [ast.Return(chosen)], []), ast.Return(otherwise_value)]
             case _:
                 block.append(statement)
         while len(block) > 1 and (joined := _joined(block[-2], block[-1])):
