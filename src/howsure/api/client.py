@@ -28,7 +28,7 @@ from howsure.pipeline.cascade import Fallbacks, cascade, later_stages
 from howsure.pipeline.explainer import ChainOptions, Explainer, Tracing
 from howsure.pipeline.measurer import Measurer
 from howsure.pipeline.rescorer import Rescorer
-from howsure.pipeline.result import Origin, Result
+from howsure.pipeline.result import Origin, Result, warn_of_failures
 from howsure.pipeline.scorer import ScoreOptions
 
 Samples = Sequence[str | Sample | None]
@@ -138,6 +138,7 @@ class Client:
         [result] = self._asked([_row(question=question, context=context, choices=choices)], self._ledger())
         if result.all_failed:
             raise (ModelError if result.draws else InputError)(result.error)
+        warn_of_failures([result])
         return result
 
     def ask_many(self, questions: Questions) -> list[Result]:
@@ -145,6 +146,7 @@ class Client:
         results = list(self._asked(list(rows_of(questions, "question")), ledger))
         if not any(any(result.samples) for result in results):
             ledger.raise_any_failure()
+        warn_of_failures(results)
         return results
 
     @spells_out_keywords
@@ -160,7 +162,7 @@ class Client:
         # A dry run makes no store.
         client = self if store and Path(store).exists() else self.with_options(store=None)
         with rereadable(questions) as source, client._ledger_beside(output) as ledger:
-            return run_cost(read_rows(source, with_samples=False, **options), self._askers(ledger)[0], ledger)
+            return run_cost(read_rows(source, with_samples=False, **options), self._askers(ledger), ledger)
 
     def score(
         self,

@@ -23,13 +23,14 @@ class _Method:
     def __init__(self, name: str, rescorer: Rescorer | None = None) -> None:
         self.name, self._reader = name, OutcomeReader(rescorer, with_pairs=True)
         self.outcomes: dict[tuple[str, int], Outcome] = {}
-        self.calibrated = True
+        self.calibrated, self.unlabelled = True, 0
         self._seen: Counter[str] = Counter()
 
     def add(self, item: Labelled) -> None:
         question = f"{item.row.get('id')}\n{item.row.get('question') or ''}"
         self._seen[question] += 1
         if not item.has_label:
+            self.unlabelled += not item.row.fields.get("error")
             return
         with about(item.row):
             fields, outcome = self._reader.read(item)
@@ -72,6 +73,9 @@ def evaluate(
         raise InputError("The files have no question in common: compare scorings of the same questions.")
     first, *rest = (Measured(m.name, [m.outcomes[key] for key in shared], calibrated=m.calibrated) for m in methods)
     evaluation = first.evaluation()
+    if blanks := methods[0].unlabelled:
+        note = f"{blanks:,} rows have no label, and are left out. Unless that was at random, these figures are biased."
+        evaluation.notes.insert(0, note)
     if left_out := len(methods[0].outcomes) - len(shared):
         evaluation.notes.append(f"{left_out:,} questions are left out, since not every method's answer has a label.")
     return replace(evaluation, compared=[other.evaluation(first) for other in rest])

@@ -9,9 +9,11 @@ from types import TracebackType
 from typing import NamedTuple, Self
 
 from howsure.chain.explanation import Explanation
+from howsure.core.errors import InputError, ModelError
 from howsure.core.records import FilePath, Json, Progress, Usage
 from howsure.core.storage import check_output
 from howsure.files.outputs import explained_row
+from howsure.files.overwriting import EarlierOutput
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row
 from howsure.files.writing import row_writer
@@ -50,6 +52,8 @@ class Summary:
     """Samples that came from the store."""
     verdicts: Counter[str] = field(default_factory=Counter)
     """From `explain_file`: how many questions got each."""
+    non_answers: Counter[str] = field(default_factory=Counter)
+    """By cause, how many scored rows have a sample that gave no answer."""
 
     def count(self, done: Result | Explained, error: str | None) -> None:
         self.rows += 1
@@ -64,12 +68,17 @@ class Summary:
             drawn = (*done.draws, *done.probes) if done.origin.new_samples else done.probes
             self.incomplete += any(sample.error for sample in drawn) or any(step.error for step in done.steps)
             self.abstained += done.abstained
+            self.non_answers.update(done.non_answers.keys())
 
 
 def store_beside(output: FilePath) -> Path | None:
     path = Path(output)
     is_stream = str(output) == "-" or (path.exists() and not path.is_file())
     return None if is_stream else path.with_name(f"{path.name}.samples.sqlite")
+
+
+def _changed_at(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.is_file() else None
 
 
 class FileJob:
@@ -87,6 +96,7 @@ class FileJob:
             self._add = opened.enter_context(row_writer(self._output))
             self._check_column("question" if self._new_samples else "samples")
             self._total = self._count() if self._new_samples else 0
+            self._check_output()
             self._opened = opened.pop_all()
         return self
 
@@ -105,6 +115,11 @@ class FileJob:
         if first:
             first.required(role)
 
+    def _check_output(self) -> None:
+        self._checked_at = _changed_at(self._output)
+        self._earlier = EarlierOutput.at(self._output)
+        self._earlier.check_nothing_is_lost(self._output, self.rows())
+
     def _count(self) -> int:
         return sum(1 for _ in self.rows())
 
@@ -122,5 +137,11 @@ class FileJob:
                 summary.count(done, fields["error"])
                 if progress:
                     progress(summary.rows, total)
+        # Someone may have been labelling it meanwhile.
+        if _changed_at(self._output) != self._checked_at:
+            self._check_output()
+        if summary.failed == summary.rows and self._earlier.has_results:
+            kind = ModelError if ledger.spent.requests else InputError
+            raise kind(f"No row could be scored, so {self._output} is left as it was. {summary.errors[0]}")
         summary.spent, summary.reused = ledger.spent, ledger.reused
         return summary

@@ -34,6 +34,7 @@ class Certificate(Stored):
     questions: int
     answered: int
     wrong: int
+    """Among those answered. One with no label counts as wrong."""
     early_stop: bool
 
 

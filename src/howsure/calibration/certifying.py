@@ -1,6 +1,7 @@
 """Replay a calibration on labelled questions, exactly as it will be used, and certify a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,39 +15,58 @@ from howsure.core.maths import rounded
 from howsure.core.records import Floats
 
 
+class _Look(NamedTuple):
+    """A point at which early stopping may stop, and whether the answer would then be wrong."""
+
+    forecast: Forecast
+    is_wrong: bool
+
+
 def certificate(
-    calibration: Calibration, examples: Sequence[Example], max_error: float, *, early_stop: bool
+    calibration: Calibration, examples: Iterable[Example], max_error: float, *, early_stop: bool
 ) -> Certificate:
-    answering = [example for example in examples if example.comparison.answers]
-    confidences, wrong = chosen_answers(calibration, answering)
-    forecasts = [_forecasts(calibration, example) for example in answering] if early_stop else []
+    questions, chosen, early = 0, [], []
+    for example in examples:
+        questions += 1
+        if example.comparison.answers:
+            chosen.append(_chosen(calibration, example))
+            if early_stop:
+                early.append(_looks(calibration, example))
+    confidences, wrong = _as_arrays(chosen)
 
     def outcomes(threshold: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         answered, mistaken = confidences >= threshold, wrong.copy()
-        for at, early in enumerate(forecasts):
-            if stop := next((look for look in early if look.settles(threshold)), None):
-                answered[at] = stop.expected.max() >= threshold
-                mistaken[at] = not answering[at].is_right(int(stop.expected.argmax()))
+        for at, own in enumerate(early):
+            if stop := next((look for look in own if look.forecast.settles(threshold)), None):
+                answered[at], mistaken[at] = stop.forecast.expected.max() >= threshold, stop.is_wrong
         return answered, mistaken
 
-    trial = certify(confidences, outcomes, max_error) if answering else None
+    trial = certify(confidences, outcomes, max_error) if chosen else None
     threshold, answered, mistakes = trial or Trial(0, 0, 0)
     return Certificate(
         max_error=max_error,
         risk=RISK,
         threshold=threshold if trial else None,
-        questions=len(examples),
+        questions=questions,
         answered=answered,
         wrong=mistakes,
         early_stop=early_stop,
     )
 
 
-def chosen_answers(calibration: Calibration, examples: Sequence[Example]) -> tuple[Floats, NDArray[np.bool_]]:
-    """The confidence of each question's chosen answer, and whether it is wrong. Each must have an answer."""
-    finals = [replayed(calibration, example) for example in examples]
-    wrong = [not example.is_right(int(final.argmax())) for example, final in zip(examples, finals, strict=True)]
-    return np.array([final.max() for final in finals]), np.array(wrong, bool)
+def chosen_answers(calibration: Calibration, examples: Iterable[Example]) -> tuple[Floats, NDArray[np.bool_]]:
+    """For each question that has an answer: the chosen one's confidence, and whether it is wrong."""
+    return _as_arrays([_chosen(calibration, example) for example in examples if example.comparison.answers])
+
+
+def _chosen(calibration: Calibration, example: Example) -> tuple[float, bool]:
+    confidences = replayed(calibration, example)
+    return float(confidences.max()), not example.is_right(int(confidences.argmax()))
+
+
+def _as_arrays(chosen: list[tuple[float, bool]]) -> tuple[Floats, NDArray[np.bool_]]:
+    confidences, wrong = np.array(chosen, np.float64).reshape(-1, 2).T
+    return confidences, wrong.astype(bool)
 
 
 def replayed(calibration: Calibration, example: Example) -> Floats:
@@ -55,9 +75,10 @@ def replayed(calibration: Calibration, example: Example) -> Floats:
     return rounded(calibration.confidences(features, example.agreement, example.comparison))
 
 
-def _forecasts(calibration: Calibration, example: Example) -> list[Forecast]:
+def _looks(calibration: Calibration, example: Example) -> list[_Look]:
     """Distinct answers are numbered by first sample, so those of a prefix keep their numbers."""
     whole = example.comparison
     budget = len(whole.samples)
     prefixes = (Comparison(whole.samples[:count], whole.asked, whole.similarity) for count in looks(budget)[:-1])
-    return [forecast(prefix, calibration.aggregator, budget) for prefix in prefixes if prefix.answers]
+    forecasts = (forecast(prefix, calibration.aggregator, budget) for prefix in prefixes if prefix.answers)
+    return [_Look(each, not example.is_right(int(each.expected.argmax()))) for each in forecasts]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.calibration.calibration import HeldOut, as_confidences
-from howsure.calibration.examples import Example
+from howsure.calibration.examples import Example, folded
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
 from howsure.calibration.predictors import Logistic, Predictor
@@ -122,7 +122,7 @@ def _within_noise(differences: Floats, questions: int) -> bool:
 def _folds(examples: Sequence[Example]) -> Floats:
     """Repeats of a question share a fold, or the held-out figures would flatter."""
     numbers: dict[object, int] = {}
-    question = [numbers.setdefault(e.comparison.asked.text or id(e), len(numbers)) for e in examples]
+    question = [numbers.setdefault(folded(e.comparison.asked.text) or id(e), len(numbers)) for e in examples]
     if len(numbers) < 2 * _FOLDS:
         # One instruction with many contexts.
         question = list(range(len(examples)))

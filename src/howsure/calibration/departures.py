@@ -5,7 +5,7 @@ from howsure.core.errors import InputError
 from howsure.core.settings import Settings
 from howsure.metrics import METRICS
 
-DRAWING = (
+_ASKED_FOR = (
     "samples",
     "model",
     "temperatures",
@@ -16,9 +16,11 @@ DRAWING = (
     "schema",
     "system",
     "template",
-    "extra",
 )
+DRAWING = (*_ASKED_FOR, "extra", "extra_digest", "dropped", "served_by")
 """The settings that shape the samples."""
+# Without these, a server draws from the same distribution.
+_HARMLESS_TO_DROP = frozenset(("logprobs", "top_logprobs", "seed", "stop"))
 
 
 def check_model(calibration: Calibration, drawn_with: Settings) -> None:
@@ -34,8 +36,14 @@ def departures(calibration: Calibration, drawn_with: Settings) -> list[str]:
     check_model(calibration, drawn_with)
     fitted = calibration.settings
     found = [_unknown_model(fitted, drawn_with), _other_measuring(calibration, drawn_with)]
-    found += [_other_setting(name, fitted, drawn_with) for name in DRAWING]
-    return [departure for departure in found if departure]
+    return [departure for departure in found if departure] + differences(fitted, drawn_with)
+
+
+def differences(fitted: Settings, used: Settings) -> list[str]:
+    """In how the samples were drawn."""
+    found = [_other_setting(name, fitted, used) for name in _ASKED_FOR]
+    found += [_other_extra_fields(fitted, used), _other_dropped_fields(fitted, used), _other_weights(fitted, used)]
+    return [difference for difference in found if difference]
 
 
 def _unknown_model(fitted: Settings, used: Settings) -> str | None:
@@ -53,7 +61,29 @@ def _other_measuring(calibration: Calibration, used: Settings) -> str | None:
 def _other_setting(name: str, fitted: Settings, used: Settings) -> str | None:
     # Only howsure records a back end, and only of its own samples is a missing setting known to have been unset.
     both_ours = "backend" in fitted and "backend" in used
-    is_known = both_ours or name == "extra" or (name in fitted and name in used)
+    is_known = both_ours or (name in fitted and name in used)
     if not is_known or fitted.get(name) == used.get(name):
         return None
     return f"{name} {fitted.get(name)}, not {used.get(name)}"
+
+
+def _other_extra_fields(fitted: Settings, used: Settings) -> str | None:
+    then, now = fitted.get("extra", []), used.get("extra", [])
+    if then != now:
+        return f"the extra request fields {then}, not {now}"
+    return None if fitted.get("extra_digest") == used.get("extra_digest") else f"other values of {', '.join(now)}"
+
+
+def _other_dropped_fields(fitted: Settings, used: Settings) -> str | None:
+    if "backend" not in fitted or "backend" not in used:
+        return None
+    then, now = (set(settings.get("dropped", ())) - _HARMLESS_TO_DROP for settings in (fitted, used))
+    if now - then:
+        return f"{', '.join(sorted(now - then))} applied, which this model did not take"
+    return f"a model that took no {', '.join(sorted(then - now))}" if then - now else None
+
+
+def _other_weights(fitted: Settings, used: Settings) -> str | None:
+    """Another model may come to stand behind the same name. Not every model says which it is."""
+    then, now = fitted.get("served_by"), used.get("served_by")
+    return f"replies from {' and '.join(then)}, not from {' and '.join(now)}" if then and now and then != now else None

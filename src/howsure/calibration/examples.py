@@ -1,8 +1,10 @@
 """Labelled questions, as fitting and certifying see them."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from howsure.calibration.features import UserFeatures
 from howsure.calibration.methods import Inputs
@@ -11,6 +13,14 @@ from howsure.core.lazy import cached
 from howsure.core.records import Floats
 
 Label = bool | None
+
+# Words, numbers and symbols, and the marks that make one number or sum another.
+_TELLING = regex.compile(r"[\p{L}\p{M}\p{N}\p{S}]|(?<=[\d)])[-*/.,:](?=[\d(])")
+
+
+def folded(question: str) -> str:
+    """The same for repeats of a question that differ only in case, spacing or punctuation."""
+    return "".join(_TELLING.findall("".join(unicodedata.normalize("NFKC", question).casefold().split())))
 
 
 class Example:

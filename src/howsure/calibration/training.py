@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Annotated, TypedDict
 
 import numpy as np
@@ -22,6 +23,8 @@ from howsure.metrics import MetricsLike, expanded
 LEAST_QUESTIONS = 10
 # With fewer, the labels do more good certifying plain agreement than fitting something better.
 _QUESTIONS_TO_SPLIT = 2000
+MOST_FITTED = 10_000
+"""Models this small learn little from more questions, and each one fitted on is held in memory."""
 
 
 class FitOptions(TypedDict, total=False):
@@ -58,13 +61,16 @@ class Training:
 
 
 def fit_examples(examples: Sequence[Example], settings: Settings, options: Training) -> Calibration:
-    fitting, certifying = examples, examples
+    order = np.random.default_rng(0).permutation(len(examples)).tolist()
+    to_fit = to_certify = order if len(examples) > MOST_FITTED else list(range(len(examples)))
     if (max_error := options.max_error) is not None:
         is_plain = options.aggregator == "auto" and not options.features and not options.metrics
         if is_plain and len(examples) < _QUESTIONS_TO_SPLIT:
             options = replace(options, aggregator="platt")
-        fitting, certifying = _split(examples, max_error, options)
-    fitting = [example for example in fitting if example.labelled.any()]
+        if _needs_a_split(len(examples), max_error, options):
+            cut = min(len(order) // 2, MOST_FITTED)
+            to_fit, to_certify = order[:cut], order[cut:]
+    fitting = list(islice((each for at in to_fit if (each := examples[at]).labelled.any()), MOST_FITTED))
     _check_labels(fitting)
     keeps_choice = sum((example.labelled > 0).mean() for example in fitting) < 0.9 * len(fitting)
     candidates = _candidates(fitting, options)
@@ -81,25 +87,20 @@ def fit_examples(examples: Sequence[Example], settings: Settings, options: Train
     )
     if max_error is None:
         return calibration
-    certified = certificate(calibration, certifying, max_error, early_stop=options.early_stop)
+    certified = certificate(calibration, (examples[at] for at in to_certify), max_error, early_stop=options.early_stop)
     return calibration.model_copy(update={"certificate": certified})
 
 
-def _split(
-    examples: Sequence[Example], max_error: float, options: Training
-) -> tuple[Sequence[Example], Sequence[Example]]:
-    """A rising curve only renames thresholds on agreement, which no label shaped: all can then certify."""
-    only_renames = options.aggregator == "platt" and not (options.score or options.features or options.early_stop)
-    needed = answers_needed(max_error) * (1 if only_renames else 2)
-    if len(examples) < needed:
+def _needs_a_split(questions: int, max_error: float, options: Training) -> bool:
+    """Labels that shaped the ranking cannot certify it. A rising curve keeps agreement's ranking, so all can."""
+    keeps_ranking = options.aggregator == "platt" and not (options.score or options.features or options.early_stop)
+    needed = answers_needed(max_error) * (1 if keeps_ranking else 2)
+    if questions < needed:
         raise InputError(
             f"Certifying an error rate of {max_error:.3g} takes at least {needed} labelled questions, and that only "
-            f"if none is wrong; there are {len(examples)}. Nothing was certified: label about {10 * needed}."
+            f"if none is wrong; there are {questions}. Nothing was certified: label about {10 * needed}."
         )
-    if only_renames:
-        return examples, examples
-    shuffled = [examples[at] for at in np.random.default_rng(0).permutation(len(examples))]
-    return shuffled[: len(examples) // 2], shuffled[len(examples) // 2 :]
+    return not keeps_ranking
 
 
 def _check_labels(examples: Sequence[Example]) -> None:

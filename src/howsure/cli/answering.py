@@ -73,9 +73,10 @@ def run(
         model.model, measuring.metrics = model.model or name, measuring.metrics or metrics
     options = reading.options() | sampling.options(model) | scoring.options() | measuring.options() | storing.options()
     if dry_run:
-        rows, samples, usage, reply_tokens = howsure.estimate(questions, output, **options)
-        out.print(f"{counted(rows, 'row')}, {counted(samples, 'sample')} to draw.")
-        out.print(f"About {describe_usage(usage)}, if every reply takes {reply_tokens:,} tokens.", soft_wrap=True)
+        cost = howsure.estimate(questions, output, **options)
+        out.print(f"{counted(cost.rows, 'row')}, {counted(cost.samples, 'sample')} to draw.")
+        usage = f"About {describe_usage(cost.usage)}, if every reply takes {cost.reply_tokens:,} tokens."
+        out.print(f"{usage} It can cost more." if cost.left_out else usage, soft_wrap=True)
         return
     with progress_bar("Asking") as progress:
         summary = howsure.run(questions, output, progress=progress, ray=ray, **options)

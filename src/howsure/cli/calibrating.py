@@ -22,11 +22,17 @@ from howsure.cli.terminal import err, literal, out, print_json
 
 @grouped
 def sheet(
-    scored: Annotated[Path, typer.Argument(help="The output of `run` or `score`.")], output: Output, reading: ReadFlags
+    scored: Annotated[Path, typer.Argument(help="The output of `run` or `score`.")],
+    output: Output,
+    reading: ReadFlags,
+    limit: Annotated[int | None, typer.Option(help="Only this many rows, drawn at random.")] = None,
+    seed: Annotated[int, typer.Option(help="Decides which.")] = 0,
 ) -> None:
     """Export the chosen answers as a sheet for people to label, which `fit` reads back."""
-    count = howsure.export_sheet(scored, output, **reading.options())
-    err.print(literal(f'Wrote {counted(count, "row")} to {output}. Put yes or no under "correct".'), soft_wrap=True)
+    count = howsure.export_sheet(scored, output, limit=limit, seed=seed, **reading.options())
+    err.print(
+        literal(f'Wrote {counted(count, "row")} to {output}. Put yes or no under "correct" in each.'), soft_wrap=True
+    )
 
 
 @grouped
@@ -41,6 +47,9 @@ def fit(
     metrics: Annotated[list[str] | None, typer.Option(help="Make the confidence from these metrics.")] = None,
     max_error: Annotated[float | None, typer.Option(help="Certify a threshold for this error rate.")] = None,
     early_stop: Annotated[bool, typer.Option("--early-stop", help="Certify it with early stopping on.")] = False,
+    random_blanks: Annotated[
+        bool, typer.Option("--random-blanks", help="The rows with no label were left out at random: skip them.")
+    ] = False,
     coverage: Annotated[float | None, typer.Option(help="Give answer sets that are right this often.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that drew the samples, if the rows do not say.")] = None,
     as_json: Json = False,
@@ -56,6 +65,7 @@ def fit(
         max_error=max_error,
         early_stop=early_stop,
         coverage=coverage,
+        random_blanks=random_blanks,
         model=model,
         **reading.options(),
         **grading.options(),

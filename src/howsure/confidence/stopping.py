@@ -46,5 +46,5 @@ def forecast(comparison: Comparison, aggregator: Aggregator, budget: int) -> For
     picks = (random.random((_FUTURES, budget - seen, 1)) > chances[:, None, :-1]).sum(axis=-1)
     futures = np.array([*comparison.places, UNSEEN_ANSWER])[picks]
     confidences = aggregator.confidences(comparison.continued(futures))
-    low, high = np.quantile(confidences.max(axis=0), [1 - _CERTAINTY, _CERTAINTY]).tolist()
+    low, high = rounded(np.quantile(confidences.max(axis=0), [1 - _CERTAINTY, _CERTAINTY])).tolist()
     return Forecast(rounded(confidences.mean(axis=1)), low, high)

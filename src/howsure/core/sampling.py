@@ -14,7 +14,7 @@ from howsure.core.keywords import picked
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Message, Sample
 from howsure.core.schemas import SchemaLike, checked_schema
-from howsure.core.settings import Settings
+from howsure.core.settings import Settings, of_extra_fields
 
 TOP_LOGPROBS = 20
 DEFAULT_SAMPLES = 12
@@ -92,10 +92,9 @@ class Sampling:
         )
 
     def settings(self) -> Settings:
-        """As results record them. Of `extra` only the names are kept, since it may hold anything."""
         values = {name: getattr(self, name) for name in SamplingOptions.__annotations__}
-        values |= {"temperatures": list(self.temperatures), "stop": list(self.stop) or None}
-        return picked(values | {"extra": sorted(self.extra or ()) or None}, Settings)
+        values |= {"temperatures": list(self.temperatures), "stop": list(self.stop) or None, "extra": None}
+        return picked(values, Settings) | of_extra_fields(self.extra or {})
 
     def apart(self, *purpose: object, **changes: Any) -> "Sampling":
         """Settings whose draws are independent of those for any other purpose, even on the same prompt."""

@@ -1,6 +1,8 @@
 """How a result was made. Results, output rows and calibrations all hold this one record."""
 
-from collections.abc import Collection, Mapping
+import hashlib
+import json
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -10,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from howsure.core.errors import InputError
+from howsure.core.records import Sample
 
 
 class Settings(TypedDict, total=False):
@@ -19,6 +22,7 @@ class Settings(TypedDict, total=False):
     backend: str
     samples: int
     temperatures: list[float]
+    """Those that were really applied."""
     max_tokens: int
     seed: int
     stop: list[str]
@@ -27,6 +31,12 @@ class Settings(TypedDict, total=False):
     schema: dict[str, Any]
     extra: list[str]
     """The names of a request's further fields."""
+    extra_digest: str
+    """Of their values, which may hold anything and so are not recorded."""
+    dropped: list[str]
+    """The fields that were meant to be sent, and that the model did not take."""
+    served_by: list[str]
+    """Which model really replied: the server's own name for it, or a digest of an embedded one's weights."""
     system: str
     template: str
     early_stop: bool
@@ -46,6 +56,36 @@ def only(settings: Settings, names: Collection[str]) -> Settings:
 
 def without(settings: Settings, names: Collection[str]) -> Settings:
     return only(settings, settings.keys() - names)
+
+
+def of_extra_fields(fields: Mapping[str, object]) -> Settings:
+    if not fields:
+        return {}
+    digest = hashlib.sha256(json.dumps(fields, sort_keys=True, default=str).encode()).hexdigest()
+    return {"extra": sorted(fields), "extra_digest": digest[:16]}
+
+
+def as_really_drawn(asked_for: Settings, samples: Sequence[Sample]) -> Settings:
+    """A server may refuse or override what was asked for, and only the samples tell."""
+    settings, arrived = asked_for.copy(), [sample for sample in samples if not sample.error]
+    if served_by := {sample.model for sample in arrived if sample.model}:
+        settings["served_by"] = sorted(served_by)
+    if dropped := {name for sample in arrived for name in sample.dropped or ()}:
+        settings["dropped"] = sorted(dropped)
+    return with_applied_temperatures(settings, {sample.temperature for sample in arrived})
+
+
+def with_applied_temperatures(settings: Settings, applied: set[float | None]) -> Settings:
+    """`applied` has those of the samples that arrived, and None if the model chose its own."""
+    # A user's own kind of model need not report them.
+    if settings.get("backend") == "custom" or applied <= set(settings.get("temperatures", ())):
+        return settings
+    settings = without(settings, ["temperatures"])
+    if known := {temperature for temperature in applied if temperature is not None}:
+        settings["temperatures"] = sorted(known)
+    if None in applied:
+        settings["dropped"] = sorted({*settings.get("dropped", ()), "temperature"})
+    return settings
 
 
 def read_settings(recorded: Mapping[str, object]) -> Settings:

@@ -9,7 +9,7 @@ from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Question, Sample, checked_choices, finish_reason
-from howsure.core.settings import Settings, read_settings
+from howsure.core.settings import Settings, read_settings, with_applied_temperatures
 from howsure.files.cells import as_label, as_number
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
 from howsure.files.samples import as_logprob, as_sample, with_tokens
@@ -155,7 +155,17 @@ class Row:
     def _checked_settings(self) -> Settings:
         if self.fields["settings"]["howsure_format"] > RESULT_FORMAT:
             raise InputError("A newer howsure wrote this row: upgrade to read it.")
-        return read_settings(self.fields["settings"])
+        settings = read_settings(self.fields["settings"])
+        # Rows from release 0.1 record the sweep that was asked for, beside the temperatures that were applied.
+        applied, reasons = self.fields.get("temperatures"), self.fields.get("finish_reasons")
+        if not ("backend" in settings and isinstance(applied, list) and isinstance(reasons, list)):
+            return settings
+        arrived = {
+            each
+            for each, reason in zip(applied, reasons, strict=False)
+            if reason != "error" and isinstance(each, int | float | None)
+        }
+        return with_applied_temperatures(settings, arrived)
 
     @property
     def best(self) -> int | None:

@@ -27,6 +27,7 @@ _SETTINGS = {
     **{name: name for name in ("max_tokens", "seed", "stop", "top_k", "top_p")},
 }
 _WITHOUT_EFFECT = (ModelOption.SYSTEM_PROMPT, ModelOption.STREAM, ModelOption.STREAM_TIMEOUT, SWEEP)
+RECORDED_OPTIONS = (*_SETTINGS, *_WITHOUT_EFFECT)
 
 
 def sampling_settings(options: Mapping[str, Any]) -> dict[str, Any]:

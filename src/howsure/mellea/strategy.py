@@ -1,6 +1,6 @@
 """The sampling strategy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -15,8 +15,8 @@ from howsure.calibration.departures import check_model
 from howsure.core.errors import InputError, ModelError
 from howsure.core.keywords import picked
 from howsure.core.sampling import DEFAULT_SAMPLES, Sampling, SamplingOptions, is_greedy, recorded_sampling, whole_number
-from howsure.core.settings import Settings, only
-from howsure.mellea.backend import HowsureBackend, sampling_settings
+from howsure.core.settings import Settings, as_really_drawn, of_extra_fields, only
+from howsure.mellea.backend import RECORDED_OPTIONS, HowsureBackend, sampling_settings
 from howsure.mellea.drawing import Call, Drawn, draw_sweep
 from howsure.mellea.events import Events
 from howsure.mellea.internals import model_name
@@ -25,7 +25,7 @@ from howsure.mellea.requirement import MinConfidence
 from howsure.mellea.selecting import select
 from howsure.mellea.verifiers import Verifier, score_options
 from howsure.pipeline.cascade import after_step
-from howsure.pipeline.result import Result
+from howsure.pipeline.result import Result, warn_of_failures
 
 
 class TemperatureSweep(SamplingStrategy):
@@ -133,6 +133,7 @@ class TemperatureSweep(SamplingStrategy):
         sampling = Sampling.of(**given | self._sweep)
         backend = call.backend.model.backend if isinstance(call.backend, HowsureBackend) else "server"
         settings = Settings(model=model_name(call.backend), backend=backend) | sampling.settings()
+        settings |= of_extra_fields(_extra_fields(call.backend, options))
         if system := options.get(ModelOption.SYSTEM_PROMPT):
             settings["system"] = system
         if is_greedy(settings):
@@ -143,8 +144,22 @@ class TemperatureSweep(SamplingStrategy):
         if not any(each.thunk is not None for each in drawn):
             raise ModelError(f"Every sample failed. {drawn[0].sample.error}")
         samples = [each.sample for each in drawn]
+        settings = as_really_drawn(settings, samples)
         scored = await client.score_async(samples, question=_question(call.action, drawn), settings=settings)
+        warn_of_failures([scored])
         return await select(call, drawn, scored, requirements, validation_ctx, events.checked)
+
+
+def _extra_fields(backend: Backend, options: dict[str, Any]) -> Mapping[str, object]:
+    """Whatever else shapes the replies, such as a reasoning effort."""
+    if isinstance(backend, HowsureBackend):
+        return backend.model.extra_body
+    # Tools are objects with no stable text.
+    return {
+        name.strip("@"): len(value) if name == ModelOption.TOOLS else value
+        for name, value in options.items()
+        if name not in RECORDED_OPTIONS
+    }
 
 
 def _question(action: Any, drawn: Sequence[Drawn]) -> str:

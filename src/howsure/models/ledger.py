@@ -53,11 +53,21 @@ class Ledger:
 
     def draw(self, model: Model, requests: Iterable[Request]) -> Generator[list[Sample], None, None]:
         pending: deque[tuple[Request, Request, dict[Draw, Sample]]] = deque()
+        # The store serves a repeated request once its samples are in. Until then the repeat waits for them.
+        awaited: dict[tuple[Draw, ...], tuple[Request, dict[Draw, Sample]]] = {}
 
         def remainders() -> Iterator[Request]:
             for request in requests:
-                pending.append((request, *self.remainder(model, request)))
-                yield pending[-1][1]
+                first, found = awaited.get(request.draws, (None, {}))
+                if first and (first.messages, first.sampling) == (request.messages, request.sampling):
+                    self.reused += len(request.draws)
+                    remainder = replace(request, draws=())
+                else:
+                    remainder, found = self.remainder(model, request)
+                    if self.store:
+                        awaited[request.draws] = request, found
+                pending.append((request, remainder, found))
+                yield remainder
 
         to_draw = remainders()
         try:
@@ -65,6 +75,7 @@ class Ledger:
                 raise self.failures[model.identity]
             for samples in model.sample(to_draw):
                 request, remainder, found = pending.popleft()
+                awaited.pop(request.draws, None)
                 # For a model that did not report them as they came.
                 remainder.arrived(remainder.draws, samples)
                 yield [found[draw] for draw in request.draws]

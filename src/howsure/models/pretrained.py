@@ -1,5 +1,6 @@
 """What loading any pretrained network needs: a device, a number format, and errors in plain words."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,15 @@ def pick_dtype(device: torch.device, name: str | None = None) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def weights_digest(network: torch.nn.Module) -> str:
+    """Tells a retrained model from its namesake, by a few values of each tensor, at the precision of bfloat16."""
+    digest = hashlib.sha256()
+    for parameter in network.parameters():
+        values = parameter.detach().flatten()
+        digest.update(values[:: 1 + len(values) // 256].bfloat16().float().cpu().numpy().tobytes())
+    return digest.hexdigest()[:12]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
@@ -15,7 +16,7 @@ from howsure.core.sampling import Draw, Request
 
 FORMAT = 1
 
-_PER_TOKEN = ("token_logprobs", "tokens", "token_entropies")
+_TUPLES = ("token_logprobs", "tokens", "token_entropies", "dropped")
 _APPLICATION = int.from_bytes(b"hwsr")
 _SCHEMA = f"""
     BEGIN;
@@ -66,9 +67,18 @@ class SampleStore:
 
     def find(self, key: bytes, draws: Sequence[Draw]) -> dict[Draw, Sample]:
         with self._using():
-            rows = self._db.execute("SELECT place, temperature, sample FROM samples WHERE request = ?", [key])
+            rows = self._db.execute(
+                "SELECT place, temperature, CAST(sample AS BLOB) FROM samples WHERE request = ?", [key]
+            )
             stored = {(place, temperature): sample for place, temperature, sample in rows}
-        return {draw: _decoded(stored[draw[:2]]) for draw in draws if draw[:2] in stored}
+        found = {}
+        for draw in draws:
+            try:
+                if draw[:2] in stored:
+                    found[draw] = _decoded(stored[draw[:2]])
+            except (ValueError, TypeError):
+                warnings.warn(f"{self.path} holds a damaged sample, which is drawn again.", stacklevel=1)
+        return found
 
     def keep(self, key: bytes, draws: Sequence[Draw], samples: Sequence[Sample]) -> None:
         """Failed samples are left out, so that the next run tries them again."""
@@ -76,7 +86,7 @@ class SampleStore:
         rows = [(key, *draw[:2], json.dumps(sample._asdict())) for draw, sample in pairs if not sample.error]
         with self._using(), self._db:
             self._db.execute("BEGIN")
-            self._db.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?)", rows)
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -104,7 +114,7 @@ def request_key(identity: str, request: Request) -> bytes:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).digest()
 
 
-def _decoded(stored: str) -> Sample:
+def _decoded(stored: bytes) -> Sample:
     sample = Sample(**json.loads(stored))
-    per_token: dict[str, Any] = {name: tuple(value) for name in _PER_TOKEN if (value := getattr(sample, name))}
-    return sample._replace(usage=sample.usage and Usage(*sample.usage), **per_token)
+    tuples: dict[str, Any] = {name: tuple(value) for name in _TUPLES if (value := getattr(sample, name))}
+    return sample._replace(usage=sample.usage and Usage(*sample.usage), **tuples)

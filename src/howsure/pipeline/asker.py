@@ -17,7 +17,7 @@ from howsure.core.keywords import picked
 from howsure.core.prompts import checked_template, messages_for
 from howsure.core.records import Message, Question, Sample
 from howsure.core.sampling import Request, Sampling, SamplingOptions, is_greedy, recorded_sampling
-from howsure.core.settings import Settings
+from howsure.core.settings import Settings, as_really_drawn, of_extra_fields
 from howsure.metrics import PAPER_SAMPLING
 from howsure.metrics.evidence import Probing
 from howsure.models import Deferred, Model, ModelLike, deferred
@@ -97,9 +97,9 @@ class Asker:
             "keep_tokens": self._measurer.needs_tokens or None,
         }
         self.settings = Settings(model=model.name, backend=model.backend) | self.sampling.settings()
-        self.settings |= picked(own, Settings)
-        if self.sampling.samples > 1 and is_greedy(self.settings):
-            warnings.warn("Greedy samples always agree, so their agreement says nothing.", stacklevel=1)
+        self.settings |= picked(own, Settings) | of_extra_fields({**(self.sampling.extra or {}), **model.extra_body})
+        self.asks_more = self._measurer.asks_more
+        self._served_by: set[str] = set()
         if self.scorer.calibration:
             check_model(self.scorer.calibration, self.settings)
 
@@ -139,7 +139,20 @@ class Asker:
         if isinstance(question, InputError) or isinstance(request, InputError):
             return Result(error=str(request))
         comparison = self.scorer.compare(samples, asked)
-        return Sampled(comparison, self.scorer, self.settings, partial(Probing, question, self.messages, self.sampling))
+        settings = as_really_drawn(self.settings, samples)
+        self._warn_of(settings)
+        return Sampled(comparison, self.scorer, settings, partial(Probing, question, self.messages, self.sampling))
+
+    def _warn_of(self, settings: Settings) -> None:
+        if self.sampling.samples > 1 and is_greedy(settings):
+            warnings.warn("Greedy samples always agree, so their agreement says nothing.", stacklevel=1)
+        self._served_by.update(settings.get("served_by", ()))
+        if len(self._served_by) > 1:
+            warnings.warn(
+                f"The samples of {self.model.name} come from several models ({', '.join(sorted(self._served_by))}). "
+                "If stored ones are out of date, give another seed.",
+                stacklevel=1,
+            )
 
     def _until_settled(self, jobs: list[tuple[Asked, Request]]) -> list[list[Sample]]:
         budget = self.sampling.samples

@@ -93,7 +93,7 @@ class Measurer:
         self._is_idle = measuring.is_idle
         self._metrics: list[Metric] = []
         self._nli: Nli | None = None
-        self.needs_tokens = self._asks = False
+        self.needs_tokens = self.asks_more = False
         if self._is_idle:
             return
         # A calibration's metrics may be in the rows already, which shows only when they are read.
@@ -106,16 +106,16 @@ class Measurer:
                 raise InputError(f"The spans {self._spans.name} are unavailable: {reason}.")
             needs |= self._spans.needs
         self._nli = load_nli(measuring.nli) if "nli" in needs else None
-        self.needs_tokens, self._asks = "logprobs" in needs, "model" in needs
+        self.needs_tokens, self.asks_more = "logprobs" in needs, "model" in needs
 
     def _measured_with(self, drawn_by: str | None) -> str:
         """Whatever is not the default, since a calibration holds only for metrics that were measured alike."""
         parts = []
-        if self._asks and (digest := self._measuring.templates.digest):
+        if self.asks_more and (digest := self._measuring.templates.digest):
             parts.append(f"prompts {digest}")
-        if self._asks and self._measuring.counts != Counts():
+        if self.asks_more and self._measuring.counts != Counts():
             parts.append(f"counts {list(self._measuring.counts)}")
-        if self._asks and self._model and self._model.name != drawn_by:
+        if self.asks_more and self._model and self._model.name != drawn_by:
             parts.append(f"model {self._model.name}")
         if self._nli and self._nli.name != DEFAULT_NLI_MODEL:
             parts.append(f"nli {self._nli.name}")
@@ -123,7 +123,7 @@ class Measurer:
 
     def results(self, cases: Iterable[Sampled | Result], *, raises: bool = False) -> Iterator[Result]:
         """A result passes through, to keep its place. Unless `raises`, a case that cannot be scored gets its error."""
-        if not self._asks:
+        if not self.asks_more:
             yield from (self._at_once(case, raises) for case in cases)
             return
         for chunk in chunks(cases, _QUESTIONS_A_ROUND):
@@ -152,7 +152,7 @@ class Measurer:
         comparison = case.comparison
         if missing := [name for name in self._from_rows if name not in comparison.metrics]:
             raise InputError(f"The calibration needs {missing[0]}, which asks the model more: name the model.")
-        evidence = yield from self.measure(comparison, self._probing(case) if self._asks else None)
+        evidence = yield from self.measure(comparison, self._probing(case) if self.asks_more else None)
         settings = case.settings.copy()
         if self._metrics:
             settings["metrics"] = settings.get("metrics", {}) | {metric.name: metric.higher for metric in self._metrics}

@@ -1,6 +1,7 @@
 """What `ask` and `score` return."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import GetCoreSchemaHandler
@@ -248,6 +249,8 @@ class Result(Mapping[str, Any]):
     def _repr_html_(self) -> str:
         scale = "Chance of being right" if self.calibrated else "Agreement"
         note = self.error or f"{scale} {self.confidence or 0:.2f} over {len(self.draws)} samples"
+        if failed := self.finish_reasons.count("error"):
+            note += f" ({failed} failed)"
         return card(
             self.answer or "No answer", note, [(a.final_answer or a.answer, a.share) for a in self.alternatives[:8]]
         )
@@ -255,7 +258,15 @@ class Result(Mapping[str, Any]):
     def __repr__(self) -> str:
         confidence = None if self.confidence is None else round(self.confidence, 3)
         ending = f"error={self.error!r}" if self.error else f"abstained={self.abstained}"
+        if not self.error and (failed := self.finish_reasons.count("error")):
+            ending += f", failed_samples={failed}"
         return f"Result(answer={self.answer!r}, confidence={confidence}, calibrated={self.calibrated}, {ending})"
+
+
+def warn_of_failures(results: Iterable[Result]) -> None:
+    errors = [sample.error for result in results if not result.error for sample in result.draws if sample.error]
+    if errors:
+        warnings.warn(f"{len(errors):,} of the samples failed, which lowers the confidence. {errors[0]}", stacklevel=2)
 
 
 _READ_FROM_COMPARISON = (

@@ -101,7 +101,9 @@ class Scorer:
             settings=settings,
             comparison=comparison,
         )
-        if self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget}):
+        is_as_fitted = self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget})
+        # Failed requests move a confidence in ways that no label has vouched for.
+        if is_as_fitted and "failed" not in comparison.non_answers:
             if self.certificate and self.certificate.early_stop == stops_early and not result.abstained:
                 result.max_error = self.certificate.max_error
             if budget == comparison.size:

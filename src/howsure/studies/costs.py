@@ -7,6 +7,7 @@ from howsure.core.prompts import messages_for
 from howsure.core.records import Usage
 from howsure.metrics import expanded
 from howsure.models.base import ASSUMED_REPLY_TOKENS, cost_of, estimate_tokens
+from howsure.models.estimates import warn_unless_ceiling
 from howsure.studies.config import Config, DatasetEntry
 from howsure.studies.datasets import chosen_items
 
@@ -31,6 +32,10 @@ def costs(config: Config) -> list[CellCost]:
     rewrites = 2 * config.chains + sum(each.rewrites for each in calls)
     brief = sum(each.brief for each in calls)
     requests = single + 2 + rewrites + brief
+    left_out = ["A rewrite or an answer that cannot be used is asked for again."]
+    if any(model.deferred().is_served for model in config.models) and not all(d.max_tokens for d in config.datasets):
+        left_out.append("On a server, the replies to a data set with no max_tokens have no limit.")
+    warn_unless_ceiling(left_out)
     found = []
     for dataset in config.datasets:
         count, size = _sizes(config, dataset)

@@ -20,7 +20,7 @@ from howsure.models.embedded.adapting import decoder_for
 from howsure.models.embedded.branch import Branch
 from howsure.models.embedded.chat import Chat
 from howsure.models.embedded.tree_decoder import TreeDecoder
-from howsure.models.pretrained import loading, pick_device, pick_dtype
+from howsure.models.pretrained import loading, pick_device, pick_dtype, weights_digest
 from howsure.models.threads import per_process, raise_if_cancelled
 
 # Results leave in order, so this bounds how many finished samples can wait behind a slow one.
@@ -64,6 +64,7 @@ class EmbeddedModel(Model):
                 source, dtype=self.dtype, trust_remote_code=trust_remote_code
             )
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=trust_remote_code)
+            self._weights = f"weights {weights_digest(network)}"
             self._chat = Chat(name, tokenizer, network)
             return network.to(self.device)
 
@@ -170,7 +171,8 @@ class EmbeddedModel(Model):
         for entry in pending:
             if entry.samples is None and entry.done:
                 request = entry.request
-                entry.samples = [self._chat.sample(branch, request, n == 0) for n, branch in enumerate(entry.branches)]
+                samples = (self._chat.sample(branch, request, n == 0) for n, branch in enumerate(entry.branches))
+                entry.samples = [sample._replace(model=self._weights) for sample in samples]
                 request.arrived(request.draws, entry.samples)
 
     def _leave(self, abandoned: Iterable[_Pending]) -> None:
