@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import howsure
 from howsure.files.reading import read_rows as rows_of
-from tests.support import command, read_rows, write_rows
+from tests.support import Direct, command, read_rows, write_rows
 
 ROWS = [
     {"question": "Capital of Peru, please?", "samples": ["Lima", 'It is "Lima"; yes', "Cusco"]},
@@ -110,6 +110,7 @@ def test_lettered_choices_and_labels_in_columns(tmp_path):
     ("name", "text", "message"),
     [
         ("a.csv", 'question,samples\n"Open,x\nNext,y\n', "Line 2 .* quote that is never closed"),
+        ("a.csv", 'question,sample\n"Who?,a\nWhen?,b\nIs 12" long?,c\n', "Line 2 .* middle of a cell, on line 4"),
         ("a.csv", "question,sample,sample\nQ,x,y\n", 'two columns named "sample"'),
         ("a.csv", "question,sample 1,sample 2\nQ, really?,x,y\n", "has 4 cells and the header 3"),
         ("a.jsonl", "\n", "holds no rows"),
@@ -121,7 +122,7 @@ def test_lettered_choices_and_labels_in_columns(tmp_path):
         ("a.parquet", "text", "no readable Parquet"),
         ("a.xls", "text", "save .* as xlsx"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_named(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
@@ -191,3 +192,44 @@ def test_empty_sample_cells_are_pointed_out():
     with pytest.warns(UserWarning, match="Empty sample cells"):
         [result] = howsure.score_many([{"sample_1": "Lima", "sample_2": "Lima", "sample_3": ""}])
     assert result.confidence == 0.5
+
+
+def test_saving_the_questions_during_a_run_changes_nothing(tmp_path):
+    questions = [f"Which city is number {number}? {'x' * 200}" for number in range(600)]
+    path = tmp_path / "a.csv"
+    table([["question"], *zip(questions)])(path)
+
+    def save_without_the_first_ten(done, total):
+        if done == 1:
+            table([["question"], *zip(questions[10:])])(path)
+
+    howsure.run(
+        path,
+        tmp_path / "out.jsonl",
+        model=Direct(lambda *_: "Lima"),
+        samples=2,
+        store=None,
+        progress=save_without_the_first_ten,
+    )
+    assert [row["question"] for row in read_rows(tmp_path / "out.jsonl")] == questions
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.xlsx", "a.parquet", "a.eval", "a.xls", "missing.csv"])
+def test_messages_name_the_users_file_and_not_its_copy(tmp_path, name):
+    if name != "missing.csv":
+        (tmp_path / name).write_text("{text")
+    with pytest.raises(howsure.InputError) as raised:
+        howsure.score_file(tmp_path / name, tmp_path / "out.jsonl")
+    assert str(tmp_path / name) in str(raised.value)
+    assert "howsure-" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.txt"])
+def test_utf_16_is_named(tmp_path, name):
+    if name == "a.json":
+        (tmp_path / name).write_text(json.dumps(ROWS), "utf-16")
+    else:
+        table(WIDE, encoding="utf-16")(tmp_path / name)
+    with pytest.raises(howsure.InputError, match=r"saved as UTF-16.*utf-16"):
+        contents(tmp_path / name)
+    assert contents(tmp_path / name, encoding="utf-16") == ROWS

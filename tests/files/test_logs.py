@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 
@@ -79,3 +80,31 @@ def test_openai_batches_are_joined_by_id_and_failures_count(tmp_path):
     assert (peru["samples"], peru["confidence"], norway["answer"]) == (["Lima", "Lima", None], 0.5, "Oslo")
     with pytest.raises(howsure.InputError, match="--requests"):
         scored(results, tmp_path)
+
+
+def harness_row(prompt, target, reply="It was written by Mark Twain."):
+    arguments = {"gen_args_0": {"arg_0": prompt, "arg_1": {}}}
+    return {"doc_id": 0, "doc": {}, "arguments": arguments, "target": target, "resps": [[reply, reply]]}
+
+
+def test_a_harness_log_of_a_chat_api_with_aliases(tmp_path):
+    chat = [{"role": "user", "content": "Who wrote Tom Sawyer?"}]
+    log = write_rows(tmp_path / "log.jsonl", [harness_row([json.dumps(chat)], "['Mark Twain', 'Samuel Clemens']")])
+    [row] = scored(log, tmp_path)
+    assert (row["question"], row["answers"]) == (chat, ["Mark Twain", "Samuel Clemens"])
+    assert howsure.evaluate(log).ats == 1
+
+
+def test_joined_harness_logs_keep_every_document_and_an_interval_stays_whole(tmp_path):
+    log = write_rows(tmp_path / "log.jsonl", [harness_row("Who?", "Twain"), harness_row("Which x?", "[2, 5]")])
+    assert [row["answers"] for row in scored(log, tmp_path)] == [["Twain"], ["[2, 5]"]]
+
+
+def test_a_batch_keeps_models_apart(tmp_path):
+    chat, choice = [{"role": "user", "content": "Peru?"}], {"message": {"content": "Lima"}, "finish_reason": "stop"}
+    requests = [{"custom_id": model, "body": {"model": model, "messages": chat, "n": 2}} for model in "ab"]
+    results = [{"custom_id": m, "response": {"status_code": 200, "body": {"choices": [choice] * 2}}} for m in "ab"]
+    rows = scored(
+        write_rows(tmp_path / "r.jsonl", results), tmp_path, requests=write_rows(tmp_path / "q.jsonl", requests)
+    )
+    assert [(row["model"], len(row["samples"])) for row in rows] == [("a", 2), ("b", 2)]

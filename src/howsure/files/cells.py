@@ -1,6 +1,5 @@
 """Between a table's cells, which hold only text, and the values of a row."""
 
-import ast
 import json
 import re
 from collections.abc import Mapping
@@ -8,10 +7,18 @@ from typing import Any, TypeGuard
 
 from howsure.answers.tokens import plain
 from howsure.core.errors import InputError
-from howsure.files.columns import JSON_FIELDS, PER_SAMPLE, SCALAR_FIELDS, Named, find_columns, with_remembered
+from howsure.files.columns import (
+    JSON_FIELDS,
+    PER_SAMPLE,
+    SCALAR_FIELDS,
+    Named,
+    find_columns,
+    plain_name,
+    with_remembered,
+)
+from howsure.files.literals import gold_in, parsed
 
 _LIST_ROLES = ("samples", "choices", "answers", *PER_SAMPLE)
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _FORMULA = re.compile(r"'*(?:[=+@\t\r]|-(?![\d.,]+$))")
 _LABELS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "correct", "right", "wahr", "vrai"), True),
@@ -35,38 +42,35 @@ def from_cells(cells: Mapping[str, Any], given: Named) -> dict[str, Any]:
     """Read the lists back and, in a table that howsure wrote, all that `to_cell` did."""
     fields = dict(cells)
     settings = cells.get("settings")
-    if holds_our_settings(settings) and isinstance(settings := _parsed(settings), dict):
+    if holds_our_settings(settings) and isinstance(settings := parsed(settings), dict):
         fields["settings"], given = settings, with_remembered(cells, settings, given)
     columns = find_columns(tuple(cells), given)
     ours = isinstance(settings, dict) and "howsure_format" in settings
     lists = {columns.get(role) for role in _LIST_ROLES} | {"messages"} | set(JSON_FIELDS if ours else ())
+    golds = (columns.get("answers"), "input_answer" if ours else columns.get("answer"))
     for name, cell in fields.items():
         if not isinstance(cell, str):
             continue
-        if name in lists and cell.lstrip().startswith(("[", "{")):
-            fields[name] = _parsed(cell.strip())
+        is_bracketed = cell.lstrip().startswith(("[", "{"))
+        if name in golds and is_bracketed:
+            fields[name] = _gold(cell, name, ours=ours)
+        elif name in lists and is_bracketed:
+            fields[name] = parsed(cell.strip())
         elif not cell.strip() and (ours or name in lists):
             fields[name] = None
         elif ours and name in SCALAR_FIELDS:
-            fields[name] = _parsed(cell.strip().lower().replace(",", "."))
+            fields[name] = parsed(cell.strip().lower().replace(",", "."))
         elif ours and cell.startswith("'") and _FORMULA.match(cell):
             fields[name] = cell[1:]
     return fields
 
 
-def _parsed(cell: str) -> Any:
-    """JSON, or a list as pandas writes it. Anything else stays text, for the row's own checks to name."""
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        # NumPy prints no commas, and Python would join the texts into one.
-        if _STRING.sub("", cell).strip("[] \r\n") == "":
-            return [ast.literal_eval(text) for text in _STRING.findall(cell)]
-        return ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return cell
+def _gold(cell: str, column: str, *, ours: bool) -> Any:
+    """Numbers in brackets are one answer. Only a column such as `answers`, written by howsure, has them as a list."""
+    gold = gold_in(cell)
+    if not isinstance(gold, str) or not plain_name(column).endswith("s"):
+        return gold
+    return listed if ours and isinstance(listed := parsed(cell.strip()), list) else [cell]
 
 
 def as_label(value: object) -> bool | None:

@@ -4,11 +4,12 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from howsure.core.errors import InputError, needs_extra, summary
 from howsure.core.limits import MAX_ROW_BYTES
+from howsure.core.records import FilePath
+from howsure.files.literals import gold_in
 from howsure.files.tables import Record
 
 _MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
@@ -34,14 +35,15 @@ def harness(records: Iterable[Record]) -> Iterator[Record]:
         fields = record.fields
         if record.error or not is_harness_row(fields):
             yield record
-        elif fields["doc_id"] not in seen:
-            seen.add(fields["doc_id"])
+        elif (document := _document(fields)) not in seen:
+            seen.add(document)
             try:
                 samples = fields["resps"][0]
                 if not all(isinstance(sample, str) for sample in samples):
                     raise InputError("This log scores fixed options and holds no samples: use a generate_until task.")
-                question = fields["doc"].get("question") or fields["arguments"]["gen_args_0"]["arg_0"]
-                row = {"id": fields["doc_id"], "question": question, "answers": [fields["target"]], "samples": samples}
+                question = fields["doc"].get("question") or _harness_prompt(fields["arguments"]["gen_args_0"]["arg_0"])
+                answers = _harness_gold(fields["target"])
+                row = {"id": fields["doc_id"], "question": question, "answers": answers, "samples": samples}
             except InputError:
                 raise
             except _MALFORMED as error:
@@ -50,8 +52,26 @@ def harness(records: Iterable[Record]) -> Iterator[Record]:
                 yield Record(record.place, row)
 
 
+def _document(fields: Mapping[str, Any]) -> int:
+    """Joined logs of several tasks or models repeat each `doc_id`."""
+    return hash(json.dumps([fields[name] for name in ("doc_id", "arguments", "resps")]))
+
+
+def _harness_prompt(logged: str | list[Any]) -> str | list[dict[str, str]]:
+    """For a chat API it is the messages, or a list of one text that holds them as JSON."""
+    if isinstance(logged, str):
+        return logged
+    return _messages(json.loads(logged[0]) if isinstance(logged[0], str) else logged)
+
+
+def _harness_gold(target: object) -> list[Any]:
+    """The harness logs a list of aliases as Python prints it."""
+    gold = gold_in(target) if isinstance(target, str) else target
+    return gold if isinstance(gold, list) else [target]
+
+
 def batch(results: Iterable[Record], requests: Iterable[Record]) -> Iterator[Record]:
-    """Joined by `custom_id`, since results come in any order. Requests with the same messages are one question."""
+    """Joined by `custom_id`, since results come in any order. The same messages to one model are one question."""
     replies: dict[str, list[dict[str, Any]]] = {}
     for record in results:
         try:
@@ -69,8 +89,9 @@ def batch(results: Iterable[Record], requests: Iterable[Record]) -> Iterator[Rec
             drawn = [(choice["message"]["content"] or "", choice["finish_reason"]) for choice in choices]
         except _MALFORMED as error:
             raise InputError(f"{record.place} of the requests is no chat request ({summary(error)})") from error
-        start = Record(f"Request {name}", {"id": name, "question": messages, "samples": [], "finish_reasons": []})
-        row = questions.setdefault(json.dumps(messages), start).fields
+        asked = {"question": messages} | ({"model": body["model"]} if "model" in body else {})
+        start = Record(f"Request {name}", {"id": name, **asked, "samples": [], "finish_reasons": []})
+        row = questions.setdefault(json.dumps(asked), start).fields
         for text, reason in drawn + [(None, "error")] * ((body.get("n") or 1) - len(drawn)):
             row["samples"].append(text)
             row["finish_reasons"].append(reason)
@@ -79,7 +100,7 @@ def batch(results: Iterable[Record], requests: Iterable[Record]) -> Iterator[Rec
     yield from questions.values()
 
 
-def inspect_archive(path: Path) -> Iterator[dict[str, Any]]:
+def inspect_archive(path: FilePath) -> Iterator[dict[str, Any]]:
     if not hasattr(zipfile, "ZIP_ZSTANDARD"):
         with needs_extra("inspect", "Reading an Inspect AI log"):
             import zipfile_zstd  # noqa: F401

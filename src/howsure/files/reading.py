@@ -1,25 +1,24 @@
 """Any source of rows: a file in any format, standard input, or rows in memory."""
 
 import os
-import shutil
-import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypedDict, Unpack, cast
 
-from howsure.answers.tokens import plain
 from howsure.core.errors import InputError
 from howsure.core.records import FilePath
 from howsure.files import logs, tables, text
-from howsure.files.columns import PER_SAMPLE, Named, checked_names
+from howsure.files.cells import from_cells
+from howsure.files.columns import Named, checked_names
+from howsure.files.gathering import gathered
+from howsure.files.memory import TableRows
 from howsure.files.rows import Row
+from howsure.files.snapshots import Source, rereadable
 from howsure.files.tables import Record
 
-Source = FilePath | Iterable[Mapping[str, Any]]
+__all__ = ["ReadOptions", "Source", "read_rows", "rereadable", "take_read_options"]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -35,31 +34,16 @@ def take_read_options(options: Any) -> ReadOptions:
     return cast(ReadOptions, {name: options.pop(name) for name in ReadOptions.__optional_keys__ if name in options})
 
 
-@contextmanager
-def rereadable(source: Source) -> Iterator[Source]:
-    """Standard input ("-") and pipes can be read only once, so they are copied to a file."""
-    if not isinstance(source, str | os.PathLike):
-        if isinstance(source, Mapping) or not isinstance(source, Iterable):
-            raise InputError(f"Give a file's path or a list of rows, not one {type(source).__name__}.")
-        yield list(source)
-    elif str(source) != "-" and not Path(source).is_fifo():
-        yield source
-    else:
-        with TemporaryDirectory() as folder, Path(folder, "standard input").open("wb") as copy:
-            with sys.stdin.buffer if str(source) == "-" else Path(source).open("rb") as stream:
-                shutil.copyfileobj(stream, copy)
-            copy.flush()
-            yield copy.name
-
-
 def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptions]) -> Iterator[Row]:
     """`with_samples` gathers files that have one sample to a row. The source must be `rereadable`."""
     named = checked_names(options.get("columns"))
     try:
         if isinstance(source, str | os.PathLike):
-            records = _records(Path(source), named, options.get("encoding"), options.get("requests"))
+            records = _records(source, named, options.get("encoding"), options.get("requests"))
+        elif isinstance(source, TableRows):
+            records = (text.json_record(f"Row {n}", from_cells(row, named)) for n, row in enumerate(source, 1))
         else:
-            records = (text.json_record(f"Row {n}", _in_memory(row)) for n, row in enumerate(source, 1))
+            records = (text.json_record(f"Row {n}", row) for n, row in enumerate(source, 1))
         rows = (Row(record.fields, record.place, record.error, named) for record in records)
         first = next(rows, None)
         if first is None:
@@ -70,13 +54,9 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
         is_long = with_samples and "sample" in first.columns and not {"samples", "confidence"} & first.columns.keys()
         if with_samples and not first.is_ours:
             _warn_of_an_unnamed_question(first)
-        yield from _gathered(chain([first], rows), named) if is_long else chain([first], rows)
+        yield from gathered(chain([first], rows), named) if is_long else chain([first], rows)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or source}: {error.strerror or error}.") from error
-
-
-def _in_memory(row: object) -> object:
-    return dict(row) if isinstance(row, Mapping) else row
 
 
 def _warn_of_an_unnamed_question(row: Row) -> None:
@@ -93,7 +73,7 @@ def _warn_of_an_unnamed_question(row: Row) -> None:
         )
 
 
-def _records(path: Path, named: Named, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:
+def _records(path: FilePath, named: Named, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:
     match _format(path, named, encoding):
         case ".csv":
             return text.delimited(path, encoding, named, ",")
@@ -112,9 +92,9 @@ def _records(path: Path, named: Named, encoding: str | None, requests: FilePath 
     return _from_json_lines(path, encoding, requests)
 
 
-def _format(path: Path, named: Named, encoding: str | None) -> str:
+def _format(path: FilePath, named: Named, encoding: str | None) -> str:
     """By the file's ending, or else by how it starts."""
-    suffix = path.suffix.lower()
+    suffix = Path(path).suffix.lower()
     if suffix in (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".eval", ".json"):
         return suffix
     if suffix in (".xls", ".ods", ".numbers", ".gz", ".zip"):
@@ -147,7 +127,7 @@ def _is_row(value: object) -> bool:
     return isinstance(value, dict) and "question" in Row(value).columns
 
 
-def _from_json_lines(path: Path, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:
+def _from_json_lines(path: FilePath, encoding: str | None, requests: FilePath | None) -> Iterator[Record]:
     first = next((record.fields for record in text.json_lines(path, encoding) if not record.error), {})
     records = text.json_lines(path, encoding)
     if logs.is_harness_row(first):
@@ -156,41 +136,4 @@ def _from_json_lines(path: Path, encoding: str | None, requests: FilePath | None
         return records
     if requests is None:
         raise InputError(f"{path} holds an OpenAI batch's results, but no prompts: add --requests ITS_INPUT_FILE.")
-    return logs.batch(records, text.json_lines(Path(requests), encoding))
-
-
-def _gathered(rows: Iterable[Row], named: Named) -> Iterator[Row]:
-    """Rows with the same question and model become one, wherever they stand. Failing that, those with one id."""
-    groups: dict[str, list[Row]] = {}
-    by_id: dict[str, str] = {}
-    identity = ""
-    for row in rows:
-        asked = [
-            " ".join(plain(str(row.get(role) or "")).split()) for role in ("question", "context", "choices", "model")
-        ]
-        if row.error:
-            groups[row.place] = [row]
-            continue
-        # Spreadsheets often name a question only on its first row.
-        name = "" if row.get("id") is None else str(row.get("id"))
-        if asked[0] or name:
-            identity = by_id[name] = repr(asked) if asked[0] else by_id.get(name, name)
-        elif not identity:
-            raise InputError(f"{row.place} has a sample but no question or id: add one, so that rows can be grouped.")
-        groups.setdefault(identity, []).append(row)
-    for group in groups.values():
-        yield group[0] if group[0].error else _as_one(group, named)
-
-
-def _as_one(group: list[Row], named: Named) -> Row:
-    """A field that differs between the rows becomes a list."""
-    first = group[0]
-    listed = {first.columns.get(role) for role in ("sample", *PER_SAMPLE)}
-    fields = {}
-    for name in dict.fromkeys(name for row in group for name in row.fields):
-        values = [row.fields.get(name) for row in group]
-        varies = any(value not in (values[0], None, "") for value in values)
-        fields["samples" if name == first.columns["sample"] else name] = (
-            values if name in listed or varies else values[0]
-        )
-    return Row(fields, first.place, None, named)
+    return logs.batch(records, text.json_lines(requests, encoding))

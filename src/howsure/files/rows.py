@@ -9,8 +9,9 @@ from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Question, Sample, checked_choices, finish_reason
-from howsure.files.cells import as_label, as_number
+from howsure.files.cells import as_label, as_number, from_cells
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
+from howsure.files.memory import TableRows, items_in, plain_value
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 
 _ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
@@ -85,7 +86,7 @@ class Row:
         return list(map(as_sample, self.samples_or_texts()))
 
     def samples_or_texts(self) -> Sequence[Sample | str]:
-        texts = self.required("samples")
+        texts = plain_value(self.required("samples"))
         if type(texts) is not list and (isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__")):
             hint = _ONE_TO_A_ROW * bool(self.place)
             raise InputError(f'The samples must be a list of texts, such as ["Paris", "Lyon"].{hint}')
@@ -178,8 +179,9 @@ class Row:
         return int(best)
 
 
-def rows_of(items: Iterable[object], role: str) -> Iterable[Row]:
-    """An item that is not a mapping is the row's one field."""
-    if isinstance(items, str | Mapping):
-        raise InputError(f"Give a list, not one {type(items).__name__}.")
-    return (Row(item if isinstance(item, (dict, Mapping)) else {role: item}) for item in items)
+def rows_of(source: Iterable[object], role: str) -> Iterable[Row]:
+    """From a list, a table or a column. An item that is not a mapping is the row's one field."""
+    items = items_in(source)
+    if isinstance(items, TableRows):
+        return (Row(from_cells(cells, ())) for cells in items)
+    return (Row(item if isinstance(item, dict) else {role: item}) for item in items)

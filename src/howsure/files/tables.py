@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from howsure.core.errors import InputError, needs_extra, summary
+from howsure.core.records import FilePath
 from howsure.files.cells import from_cells, holds_our_settings
 from howsure.files.columns import SCORE_FIELDS, Named, find_columns, plain_name
+from howsure.files.memory import plain_value
 
 HEADER_ROWS = 30
 
@@ -68,11 +70,11 @@ def table_records(
         yield Record(place, fields, overflow if any(_names(cells[len(header) :])) else None)
 
 
-def workbook(path: Path, named: Named) -> Iterator[Record]:
+def workbook(path: FilePath, named: Named) -> Iterator[Record]:
     """The one sheet that has a header."""
     with needs_extra("tables", "Reading xlsx"):
         from openpyxl import load_workbook
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         try:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
         except Exception as error:
@@ -93,13 +95,13 @@ def _shown(cell: object) -> object:
     return cell if cell is None or isinstance(cell, str | int | float) else str(cell)
 
 
-def parquet(path: Path, named: Named) -> Iterator[Record]:
+def parquet(path: FilePath, named: Named) -> Iterator[Record]:
     with needs_extra("tables", "Reading Parquet"):
         from pyarrow import ArrowException
         from pyarrow.parquet import ParquetFile
     try:
-        rows = chain.from_iterable(batch.to_pylist() for batch in ParquetFile(path).iter_batches(1024))
+        rows = chain.from_iterable(batch.to_pylist() for batch in ParquetFile(Path(path)).iter_batches(1024))
         for number, cells in enumerate(rows, 1):
-            yield Record(f"Row {number}", from_cells(cells, named))
+            yield Record(f"Row {number}", from_cells(plain_value(cells), named))
     except ArrowException as error:
         raise InputError(f"{path} is no readable Parquet file ({summary(error)}): write it again.") from error
