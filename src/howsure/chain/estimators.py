@@ -45,8 +45,9 @@ def epistemic(checked: Sequence[Hashable | None]) -> float:
 
 
 def operational(first: Sequence[Hashable | None], checked: Sequence[Hashable | None]) -> float:
-    """OU: the Jensen-Shannon divergence of the first and the checked answers."""
-    before, after = each_its_own(first), each_its_own(checked)
+    """OU: the Jensen-Shannon divergence of the first and the checked answers, where both could be read."""
+    pairs = [pair for pair in zip(first, checked, strict=True) if None not in pair]
+    before, after = [answer for answer, _ in pairs], [answer for _, answer in pairs]
     return max(0.0, round(entropy_of(before + after) - (entropy_of(before) + entropy_of(after)) / 2, 12))
 
 

@@ -12,7 +12,7 @@ from howsure.chain.causes import ADVICE, CAUSES, Cause, Verdict
 from howsure.chain.chain import Chain
 from howsure.chain.estimators import SOURCES, scaled
 from howsure.chain.reading import Reading
-from howsure.chain.split import CHECK_TERMS, PARTS, split_in_bits
+from howsure.chain.split import CHECK_TERMS, PARTS
 from howsure.core.notebook import card
 from howsure.core.records import Floats, Usage
 
@@ -20,7 +20,7 @@ EXPLANATION_FORMAT = 1
 
 _MOST_EXAMPLES = 4
 STAGES = ("paraphrase", "clarify", "answer", "check")
-_UNREADABLE = "(unreadable)"
+UNREADABLE = "(unreadable)"
 
 Values = Mapping[str, float | None]
 
@@ -48,7 +48,7 @@ class Explanation:
     raw_sources: Values = field(default_factory=dict)
     """The same unscaled, with the alternative distances."""
     split: Values = field(default_factory=lambda: dict.fromkeys(("total", *PARTS)))
-    """The chance that two answers differ, and its three parts. An estimate can fall below 0."""
+    """The chance that two answers differ, and its three parts. An estimate can fall below 0. None if unusable."""
     check: Values = field(default_factory=dict)
     """flip, shift and gain: what the self-check did."""
     standard_errors: Values = field(default_factory=dict)
@@ -109,7 +109,6 @@ def explanation(reading: Reading, embeddings: Mapping[str, Floats] | None, setti
     paraphrases = [chain.paraphrases[p] for p in reading.paraphrases]
     cells = [p.clarifications[c] for p, c in zip(paraphrases, reading.clarifications, strict=True)]
     changed = Counter((names[leaf.first], names[leaf.checked]) for leaf in leaves if leaf.first and leaf.checked)
-    classes = [reading.classes[leaf.checked] for leaf in leaves]
     return Explanation(
         verdict=reading.verdict,
         sources={source: scaled(source, raw[source]) for source in SOURCES},
@@ -126,7 +125,7 @@ def explanation(reading: Reading, embeddings: Mapping[str, Floats] | None, setti
         usage=chain.usage,
         settings={**settings, "kind": chain.form.kind, "design": list(chain.design)},
         error=next(iter(chain.errors), None) if not leaves else None,
-        _bits=split_in_bits(reading.paraphrases, reading.clarifications, classes) if nested else {},
+        _bits=reading.in_bits() if nested else {},
     )
 
 
@@ -136,7 +135,7 @@ def _defined(values: Mapping[str, float]) -> Values:
 
 def _names(reading: Reading) -> dict[str | None, str]:
     """Each answer under the name of its class."""
-    leaders: dict[int | None, str] = {None: _UNREADABLE}
+    leaders: dict[int | None, str] = {None: UNREADABLE}
     options = reading.chain.form.asked.options
     replies = " ".join(leaf.first_reply + leaf.checked_reply for leaf in reading.leaves)
     # Numbers are compared as fractions, and shown as they were written.
@@ -156,7 +155,7 @@ def _contrasts(outcomes: Iterable[tuple[str, str]]) -> list[Contrast]:
     best: dict[str, Contrast] = {}
     for text, tally in sorted(tallies.items(), key=lambda item: -max(item[1].values()) / (item[1].total() + 2)):
         [(answer, count)] = tally.most_common(1)
-        if answer != _UNREADABLE and count > max(1, tally.total() / 2):
+        if answer != UNREADABLE and count > max(1, tally.total() / 2):
             best.setdefault(answer, Contrast(text, dict(tally.most_common())))
     return list(best.values())[:_MOST_EXAMPLES] if len(best) > 1 else []
 

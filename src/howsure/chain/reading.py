@@ -11,7 +11,7 @@ from howsure.answers.replies import Reply
 from howsure.chain import estimators
 from howsure.chain.causes import MOST_UNUSABLE, Verdict, verdict
 from howsure.chain.chain import Chain
-from howsure.chain.split import Nested, same_class
+from howsure.chain.split import Nested, Terms, same_class, split_in_bits
 from howsure.core.lazy import cached
 from howsure.core.records import Floats
 from howsure.similarity.classes import classes_of_texts
@@ -21,7 +21,7 @@ _ESTIMATES = ("su", "su_rouge5", "su_bleu5", "au", "au_l1", "au_l2", "eu", "ou")
 
 
 class Reading:
-    """Only leaves whose calls all came through are evidence. An unreadable answer agrees with nothing."""
+    """Only leaves whose calls all came through are evidence, and of a cause only those that could be read."""
 
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
@@ -44,8 +44,17 @@ class Reading:
         return 1 - readable / self.chain.design.leaves
 
     @cached
+    def _readable(self) -> NDArray[np.bool_]:
+        return np.array([leaf.is_readable for leaf in self.leaves], bool)
+
+    @cached
+    def _among_readable(self) -> Nested | None:
+        return self._nested(self._readable)
+
+    @property
     def nested(self) -> Nested | None:
-        return self._nested(np.ones(len(self.leaves), bool))
+        """Of the readable leaves. Where the rest are too many to leave out, there is no split."""
+        return None if self.verdict == "unusable" else self._among_readable
 
     def _nested(self, kept: NDArray[np.bool_]) -> Nested | None:
         if not kept.any() or min(self.chain.design) < 2:
@@ -58,11 +67,16 @@ class Reading:
         """Unreadable answers add to the disagreement, so they rule out "consistent". They never make a cause."""
         if self.unusable > MOST_UNUSABLE:
             return "unusable"
-        readable = self._nested(np.array([leaf.is_readable for leaf in self.leaves]))
-        if not self.nested or not readable:
+        with_unreadable = self._nested(np.ones(len(self.leaves), bool))
+        if not with_unreadable or not self._among_readable:
             return "unclear"
-        found = verdict(readable)
-        return "unusable" if found == "consistent" and verdict(self.nested) != found else found
+        found = verdict(self._among_readable)
+        return "unusable" if found == "consistent" and verdict(with_unreadable) != found else found
+
+    def in_bits(self) -> Terms:
+        kept = self._readable
+        classes = [self.classes[leaf.checked] for leaf in compress(self.leaves, kept)]
+        return split_in_bits(self.paraphrases[kept], self.clarifications[kept], classes)
 
     def rewrites(self) -> list[tuple[str, str]]:
         """Each clarification, after its paraphrase."""
@@ -78,10 +92,13 @@ class Reading:
             found |= estimators.aleatoric(
                 *(np.array([embeddings[t] for t in side]) for side in zip(*pairs, strict=True))
             )
-        if len(self.leaves) >= max(2, self.chain.design.leaves / 2):
-            keys = [self._key(answer) for answer in self._answers]
-            first, checked = keys[: len(self.leaves)], keys[len(self.leaves) :]
-            found |= {"eu": estimators.epistemic(checked), "ou": estimators.operational(first, checked)}
+        keys = [self._key(answer) for answer in self._answers]
+        first, checked = keys[: len(self.leaves)], keys[len(self.leaves) :]
+        enough = max(2, self.chain.design.leaves / 2)
+        if len(self.leaves) >= enough:
+            found["eu"] = estimators.epistemic(checked)
+        if self._readable.sum() >= enough:
+            found["ou"] = estimators.operational(first, checked)
         return found
 
     def _key(self, answer: str | None) -> Hashable | None:

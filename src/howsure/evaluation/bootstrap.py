@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from howsure.core.maths import known_mean
 from howsure.core.records import Floats
 
 RESAMPLES = 500
+
+_DECIMALS = 3
 
 Interval = tuple[float, float] | None
 Statistic = Callable[[Floats], Mapping[str, float | None]]
@@ -32,7 +35,7 @@ def weight_table(questions: int, seed: int = 0) -> Floats:
 
 def estimate(values: Floats) -> Estimate:
     """From a statistic under each row of `weight_table`."""
-    return Estimate(None, None) if np.isnan(values[0]) else Estimate(float(values[0]), interval(values[1:]))
+    return Estimate(None, None) if np.isnan(values[0]) else estimated(float(values[0]), values[1:])
 
 
 def resampled(statistic: Statistic, questions: int, seed: int = 0) -> dict[str, Floats]:
@@ -41,17 +44,50 @@ def resampled(statistic: Statistic, questions: int, seed: int = 0) -> dict[str, 
     return {name: np.array([draw[name] for draw in draws], np.float64) for name in draws[0]}
 
 
-def interval(values: Floats) -> Interval:
-    """The middle 95%, unless the figure is undefined in most resamples."""
-    defined = values[~np.isnan(values)]
-    if len(defined) <= len(values) / 2:
-        return None
+def estimated(value: float | None, draws: Floats) -> Estimate:
+    """With the middle 95% of its resamples, widened if need be to hold the value. None if most are undefined."""
+    defined = draws[~np.isnan(draws)]
+    if value is None or len(defined) <= len(draws) / 2:
+        return Estimate(value, None)
     low, high = np.quantile(defined, [0.025, 0.975]).tolist()
-    return low, high
+    return Estimate(value, (min(low, value), max(high, value)))
+
+
+def recentred(value: float | Floats, draws: Floats) -> Floats:
+    """For a figure that noise inflates, which resampling inflates once more: only the resamples' spread is kept."""
+    moved: Floats = draws - known_mean(draws, 0) + value
+    return moved
+
+
+def estimated_gap(value: float | None, draws: Floats, noise: Floats) -> Estimate:
+    """For a sum of absolute gaps, such as ACE, which is above 0 even where every true gap is 0.
+
+    `noise` is how far each resample's gaps lie from the data's. The true sum is at most that far below the value.
+    """
+    if value is None or (around := estimated(value, recentred(value, draws)).interval) is None:
+        return Estimate(value, None)
+    return Estimate(value, (max(0.0, value - float(np.nanquantile(noise, 0.95))), min(1.0, around[1])))
+
+
+def is_above(interval: Interval, level: float) -> bool:
+    """As `figure` prints it, so that a claim never stands beside an interval that seems to deny it."""
+    return interval is not None and round(interval[0], _DECIMALS) > level
+
+
+def is_below(interval: Interval, level: float) -> bool:
+    return interval is not None and round(interval[1], _DECIMALS) < level
 
 
 def figure(value: float | None, interval: Interval = None, sign: str = "") -> str:
     """For a person."""
     if value is None:
         return "undefined"
-    return f"{value:{sign}.3f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
+    shown = f"{value:{sign}.{_DECIMALS}f}"
+    return f"{shown} ({interval[0]:.{_DECIMALS}f} to {interval[1]:.{_DECIMALS}f})" if interval else shown
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """It reads 0% or 100% only where that is exact."""
+    while 1e-9 < share < 1 - 1e-9 and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{share:.{decimals}%}"

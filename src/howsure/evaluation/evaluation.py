@@ -9,11 +9,25 @@ import numpy as np
 from howsure.core.batches import chunks
 from howsure.core.notebook import card
 from howsure.core.records import Floats
-from howsure.evaluation.bootstrap import Estimate, Interval, figure, interval, resampled, resamples
+from howsure.evaluation.bootstrap import (
+    Estimate,
+    Interval,
+    estimated,
+    estimated_gap,
+    figure,
+    is_above,
+    is_below,
+    recentred,
+    resampled,
+    resamples,
+)
+from howsure.evaluation.comparing import which_is_better
 from howsure.evaluation.consistency import differences
-from howsure.evaluation.ranking import Coverage, Figures, Ranking, at_shares
+from howsure.evaluation.ranking import GAP_FIGURES, Coverage, Figures, Ranking, at_shares
 
 _HEADLINE = ("auroc", "auarc", "ace", "brier", "ats")
+# Resampling fewer right or wrong answers than this shows too little of how they vary, and so looks certain.
+_FEWEST_OF_A_KIND = 5
 
 
 class Outcome(NamedTuple):
@@ -53,13 +67,23 @@ class Evaluation:
     verdict: str
     notes: list[str]
     metrics: dict[str, dict[str, Estimate]] = field(default_factory=dict)
-    """For each metric in the rows, best first: its AUROC and AUARC, and its AUROC less the confidence's."""
+    """For each metric in the rows, best first: its AUROC and AUARC, and its AUROC less the confidence's.
+
+    A metric that has no value on any of the questions is left out, and `notes` names it.
+    """
     differences: dict[str, Estimate] = field(default_factory=dict)
     """This method's figures less the first's, on the same resamples."""
     compared: list["Evaluation"] = field(default_factory=list)
 
+    @property
+    def comparisons(self) -> list[str]:
+        """For each method in `compared`, whether it or this one is better."""
+        figures = {name: getattr(self, name) for name in _HEADLINE}
+        return [which_is_better(self.method, other.method, figures, other.differences) for other in self.compared]
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {
+            "comparisons": self.comparisons,
             "risk_coverage": [row._asdict() for row in self.risk_coverage],
             "consistency": {name: estimate._asdict() for name, estimate in self.consistency.items()},
             "differences": {name: estimate._asdict() for name, estimate in self.differences.items()},
@@ -70,12 +94,16 @@ class Evaluation:
     def __repr__(self) -> str:
         shown = (f"{name.upper()} {figure(getattr(self, name), self.intervals[name])}" for name in _HEADLINE)
         own = f"{self.method}, on {self.questions:,} chosen answers: {', '.join(shown)}. {self.verdict}"
-        return "\n".join([own, *map(repr, self.compared)])
+        return "\n".join([*self.comparisons, own, *map(repr, self.compared)])
 
     def _repr_html_(self) -> str:
         figures = [(name.upper(), getattr(self, name)) for name in _HEADLINE]
         metrics = [(f"AUROC of {name}", each["auroc"].value) for name, each in self.metrics.items()]
-        return card(self.verdict, f"On {self.questions:,} labelled questions", figures + metrics)
+        return card(
+            " ".join(self.comparisons) or self.verdict,
+            f"{self.method}, on {self.questions:,} labelled questions",
+            figures + metrics,
+        )
 
 
 class Measured:
@@ -92,18 +120,35 @@ class Measured:
         self._owners = np.repeat(np.arange(len(outcomes)), [len(o.samples) for o in outcomes])
         self._samples = Ranking(*np.array([pair for o in outcomes for pair in o.samples]).reshape(-1, 2).T)
         self._pairs = np.array([np.zeros((2, 6)) if o.pairs is None else o.pairs for o in outcomes])
+        self._rankings = {"": (self._ranking, self._chosen), "all.": (self._samples, self._owners)}
+        self._gaps = {prefix: ranking.figures_and_gaps()[1] for prefix, (ranking, _) in self._rankings.items()}
         self._values = self._figures(np.ones(len(outcomes)))
         self._resampled = resampled(self._figures, len(outcomes))
+        right = int(self._right[self._chosen].sum())
+        self._has_intervals = min(right, len(self._chosen) - right) >= _FEWEST_OF_A_KIND
+        self._metric_values = _metric_values([outcomes[at] for at in self._chosen.tolist()])
 
     def _figures(self, weights: Floats) -> Figures:
+        found: Figures = {}
+        for prefix, (ranking, questions) in self._rankings.items():
+            figures, gaps = ranking.figures_and_gaps(weights[questions])
+            found |= {prefix + name: value for name, value in figures.items()}
+            for name, own in self._gaps[prefix].items():
+                found[f"{prefix}{name}.noise"] = float(np.abs(gaps[name] - own).sum())
         known = weights @ self._known
-        chosen = self._ranking.figures(weights[self._chosen])
-        samples = {f"all.{name}": value for name, value in self._samples.figures(weights[self._owners]).items()}
-        ats = float(weights @ self._right / known) if known else None
-        return {**chosen, "ats": ats, **samples, **differences(self._pairs, weights)}
+        found["ats"] = float(weights @ self._right / known) if known else None
+        return found | differences(self._pairs, weights)
+
+    def _estimate(self, name: str) -> Estimate:
+        value, draws = self._values[name], self._resampled[name]
+        if not self._has_intervals and not name.startswith(("all.", "sim_")):
+            return Estimate(value, None)
+        if name.endswith(GAP_FIGURES):
+            return estimated_gap(value, draws, self._resampled[f"{name}.noise"])
+        return estimated(value, draws)
 
     def evaluation(self, baseline: "Measured | None" = None) -> Evaluation:
-        estimates = {name: Estimate(value, interval(self._resampled[name])) for name, value in self._values.items()}
+        estimates = {name: self._estimate(name) for name in self._values if not name.endswith(".noise")}
         chosen = {name: e for name, e in estimates.items() if not name.startswith(("all.", "sim_"))}
         samples = {name[4:]: e for name, e in estimates.items() if name.startswith("all.")}
         consistency = {name: e for name, e in estimates.items() if name.startswith("sim_")}
@@ -125,28 +170,35 @@ class Measured:
 
     def _metrics(self) -> dict[str, dict[str, Estimate]]:
         """Where a metric is undefined it counts as least sure."""
-        outcomes = [self._outcomes[at] for at in self._chosen.tolist()]
         found = {}
-        for name in dict.fromkeys(name for outcome in outcomes for name in outcome.metrics):
-            values = np.array([outcome.metrics.get(name) for outcome in outcomes], np.float64)
+        for name, values in self._metric_values.items():
+            if np.isnan(values).all():
+                continue
             ranking = Ranking(
                 np.unique(np.nan_to_num(values, nan=-np.inf), return_inverse=True)[1], self._right[self._chosen]
             )
             tables = (np.array(chunk)[:, self._chosen] for chunk in chunks(resamples(len(self._outcomes)), 50))
             aurocs = np.concatenate([ranking.areas(table)[0] for table in tables])
+            aurocs = aurocs if self._has_intervals else np.full_like(aurocs, np.nan)
             own, other = (figures := ranking.figures())["auroc"], self._values["auroc"]
             lead = None if own is None or other is None else own - other
             found[name] = {
-                "auroc": Estimate(own, interval(aurocs)),
+                "auroc": estimated(own, aurocs),
                 "auarc": Estimate(figures["auarc"], None),
-                "lead": Estimate(lead, interval(aurocs - self._resampled["auroc"])),
+                "lead": estimated(lead, aurocs - self._resampled["auroc"]),
             }
         return dict(sorted(found.items(), key=lambda item: -(item[1]["auroc"].value or 0)))
 
     def _difference(self, name: str, baseline: "Measured") -> Estimate:
         own, other = self._values[name], baseline._values[name]
-        value = None if own is None or other is None else own - other
-        return Estimate(value, interval(self._resampled[name] - baseline._resampled[name]))
+        if own is None or other is None:
+            return Estimate(None, None)
+        # Accuracy is compared over all the questions, however few of one method's answers are wrong.
+        has_enough = len(self._outcomes) >= 2 * _FEWEST_OF_A_KIND
+        if not (has_enough if name == "ats" else self._has_intervals and baseline._has_intervals):
+            return Estimate(own - other, None)
+        draws = self._resampled[name] - baseline._resampled[name]
+        return estimated(own - other, recentred(own - other, draws) if name in GAP_FIGURES else draws)
 
     def _decisions(self) -> dict[str, float | None]:
         answered = [o.correct for o in self._outcomes if o.correct is not None and not o.abstained]
@@ -158,6 +210,9 @@ class Measured:
         if self._values["auroc"] is None and len(self._chosen):
             kind = "right" if self._right.any() else "wrong"
             notes.append(f"AUROC is undefined, because every chosen answer is {kind}.")
+        if len(self._chosen) and not self._has_intervals:
+            notes.append(f"Intervals on chosen answers take {_FEWEST_OF_A_KIND} right and as many wrong ones at least.")
+        notes += _notes_on_metrics(self._metric_values)
         if unlabelled := int((1 - self._known).sum()):
             notes.append(f"{unlabelled:,} chosen answers have no label, and are left out.")
         if unanswered := sum(o.confidence is None for o in self._outcomes):
@@ -165,6 +220,24 @@ class Measured:
         if not self._calibrated:
             notes.append("These confidences are not fitted probabilities, so ACE, ECE and Brier may be poor.")
         return notes
+
+
+def _metric_values(outcomes: Sequence[Outcome]) -> dict[str, Floats]:
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.metrics)
+    return {name: np.array([outcome.metrics.get(name) for outcome in outcomes], np.float64) for name in names}
+
+
+def _notes_on_metrics(metrics: Mapping[str, Floats]) -> list[str]:
+    missing = {name: int(np.isnan(values).sum()) for name, values in metrics.items()}
+    notes = []
+    if never := [name for name, count in missing.items() if count == len(metrics[name])]:
+        notes.append(
+            f"Metrics that have no value on any question are left out: {', '.join(never)}. They need what these "
+            "samples lack, such as log-probabilities."
+        )
+    if partly := [f"{name} on {count:,}" for name, count in missing.items() if count and name not in never]:
+        notes.append(f"Metrics count as least sure on the questions where they have no value: {', '.join(partly)}.")
+    return notes
 
 
 def _values_and_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
@@ -175,8 +248,8 @@ def _values_and_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
 def _verdict(sim_any: Interval) -> str:
     if sim_any is None:
         return "Whether agreement signals correctness cannot be tested without both right and wrong samples."
-    if sim_any[0] > 0:
+    if is_above(sim_any, 0):
         return "Agreement signals correctness on this data: right samples agree with the others more."
-    if sim_any[1] < 0:
+    if is_below(sim_any, 0):
         return "Agreement does not signal correctness on this data: wrong samples agree with the others more."
     return "Agreement does not signal correctness on this data, as far as these questions can show."

@@ -1,6 +1,7 @@
 """AUROC and its kin. Higher confidence must mean likelier right: negate an uncertainty first."""
 
 from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from howsure.core.maths import defined, ratio
 from howsure.core.records import Floats
 
 FIGURES = ("auroc", "auprc", "auarc", "ace", "ece", "brier")
+GAP_FIGURES = ("ace", "ece")
 
 Figures = dict[str, float | None]
 
@@ -40,18 +42,24 @@ class Ranking:
 
     def figures(self, weights: Floats | None = None, bins: int = 10) -> Figures:
         """Every metric, or None where it is undefined. `weights` says how often each was resampled."""
+        return self.figures_and_gaps(weights, bins)[0]
+
+    def figures_and_gaps(self, weights: Floats | None = None, bins: int = 10) -> tuple[Figures, dict[str, Floats]]:
+        """With each bin's signed part of ACE and of ECE."""
         counts, right = self.tally(weights)
         levels, right, counts = self.levels[counts > 0], right[counts > 0], counts[counts > 0]
         if not len(levels):
-            return dict.fromkeys(FIGURES)
-        return {
+            return dict.fromkeys(FIGURES), dict.fromkeys(GAP_FIGURES, np.full(bins, np.nan))
+        excess = right - levels * counts
+        gaps = {"ace": _gaps_by_count(counts, excess, bins), "ece": _gaps_by_width(levels, counts, excess, bins)}
+        figures = {
             "auroc": defined(_auroc(right, counts - right)),
             "auprc": defined(_auprc(counts[::-1], right[::-1])),
             "auarc": _auarc(counts[::-1], right[::-1]),
-            "ace": _ace(counts, right - levels * counts, bins),
-            "ece": _ece(levels, counts, right - levels * counts, bins),
+            **{name: float(np.abs(parts).sum()) for name, parts in gaps.items()},
             "brier": float((right * (1 - levels) ** 2 + (counts - right) * levels**2).sum() / counts.sum()),
         }
+        return figures, gaps
 
     def areas(self, weights: Floats) -> tuple[Floats, Floats]:
         """AUROC and AUPRC under each row of weights, or NaN where they are undefined."""
@@ -80,8 +88,23 @@ def log_losses(confidence: Floats, correct: Floats) -> Floats:
 
 
 def at_shares(coverage: Sequence[Coverage], shares: Sequence[float]) -> list[Coverage]:
-    """The strictest threshold that answers each share, or else the laxest."""
-    return list(dict.fromkeys(next((c for c in coverage if c.answered >= s - 1e-9), coverage[-1]) for s in shares))
+    """The strictest threshold that answers each share, or else the laxest. Print it in full: it has no spare digit."""
+    answered = [row.answered for row in coverage]
+    places = np.searchsorted(answered, np.array(shares) - 1e-9).clip(max=len(coverage) - 1).tolist()
+    found = []
+    for at in dict.fromkeys(places):
+        next_level = coverage[at + 1].threshold if at + 1 < len(coverage) else -np.inf
+        found.append(coverage[at]._replace(threshold=_shortest_cut(coverage[at].threshold, next_level)))
+    return found
+
+
+def _shortest_cut(level: float, next_level: float) -> float:
+    """The number with the fewest decimals, from two on, that admits `level` and not the next one below."""
+    for decimals in range(2, 16):
+        cut = float(Decimal(repr(level)).quantize(Decimal(10) ** -decimals, ROUND_FLOOR))
+        if cut > next_level:
+            return cut
+    return level
 
 
 def _auroc(right: Floats, wrong: Floats) -> Any:
@@ -111,11 +134,12 @@ def _bin_means(sizes: Floats, counts: Floats, totals: Floats) -> Floats:
     return np.diff(_running_total(np.r_[0, sizes.cumsum()], counts, totals)) / sizes
 
 
-def _ace(counts: Floats, gaps: Floats, bins: int) -> float:
-    return float(np.abs(_bin_means(_equal_sizes(counts, bins), counts, gaps)).mean())
+def _gaps_by_count(counts: Floats, excess: Floats, bins: int) -> Floats:
+    means = _bin_means(_equal_sizes(counts, bins), counts, excess)
+    return np.r_[means / len(means), np.zeros(bins - len(means))]  # type: ignore[no-any-return]
 
 
-def _ece(levels: Floats, counts: Floats, gaps: Floats, bins: int) -> float:
+def _gaps_by_width(levels: Floats, counts: Floats, excess: Floats, bins: int) -> Floats:
     # Without the nudge, 0.3 would fall short of its own bin's edge.
     which = (levels * bins + 1e-9).astype(int).clip(0, bins - 1)
-    return float(np.abs(np.bincount(which, gaps)).sum() / counts.sum())
+    return np.bincount(which, excess, bins) / float(counts.sum())

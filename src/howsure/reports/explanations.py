@@ -9,16 +9,17 @@ import numpy as np
 
 from howsure.chain.causes import ADVICE, CAUSES
 from howsure.chain.estimators import SOURCES
-from howsure.chain.explanation import EXPLANATION_FORMAT, STAGES
+from howsure.chain.explanation import EXPLANATION_FORMAT, STAGES, UNREADABLE
 from howsure.chain.split import PARTS
 from howsure.core.errors import InputError
 from howsure.core.maths import ratio
-from howsure.evaluation.bootstrap import Estimate, estimate, resampled
+from howsure.evaluation.bootstrap import Estimate, estimate, percent, resampled
 from howsure.files.rows import Row
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief
 
 _NESTED = ("settings", "sources", "split", "shares", "wordings", "readings", "changes", "stages")
+_ANSWERS_SHOWN = 3
 
 
 def is_explained(row: Row) -> bool:
@@ -28,6 +29,7 @@ def is_explained(row: Row) -> bool:
 def explanation_report(title: str, rows: Iterable[Row]) -> Report:
     entries, values = [], []
     stages: dict[str, Counter[str]] = {name: Counter() for name in STAGES}
+    rejected: dict[str, Counter[str]] = {name: Counter() for name in STAGES}
     for row in rows:
         try:
             # Tables hold these as JSON text.
@@ -38,7 +40,11 @@ def explanation_report(title: str, rows: Iterable[Row]) -> Report:
             if fields["settings"]["howsure_explanation"] > EXPLANATION_FORMAT:
                 raise InputError("A newer howsure wrote this row: upgrade to read it.")
             entries.append(_entry(row, fields))
-            values.append([*(fields["split"][name] for name in PARTS), *(fields["sources"][name] for name in SOURCES)])
+            measured = [*(fields["split"][name] for name in PARTS), *(fields["sources"][name] for name in SOURCES)]
+            values.append([None] * len(measured) if fields["verdict"] == "unusable" else measured)
+            for stage_and_fault, count in fields["stages"].get("asked_again", {}).items():
+                stage, _, fault = stage_and_fault.partition(" ")
+                rejected[stage][fault] += count
             for name in stages.keys() & fields["stages"].keys():
                 stages[name].update({"drawn": fields["stages"][name]["drawn"], **fields["stages"][name]["failed"]})
         except (KeyError, TypeError, ValueError) as error:
@@ -54,14 +60,14 @@ def explanation_report(title: str, rows: Iterable[Row]) -> Report:
     with figures.drawing("sources", "The four sources of Uncertainty Profiles, from 0 to 1.") as (sources, [axis]):
         figures.bars(axis, {"": {name.upper(): means[name] for name in SOURCES}}, "Mean")
     failures = [
-        [name, f"{each.pop('drawn', 0):,}", ", ".join(f"{n:,} {why}" for why, n in each.most_common()) or "none"]
-        for name, each in stages.items()
+        [name, f"{each.pop('drawn', 0):,}", _counted(rejected[name]), _counted(each)] for name, each in stages.items()
     ]
     section = Section(
         "Where does the doubt come from?",
-        "One question's split is noisy, and means over many are firmer. A failed stage is never used as evidence.",
+        "One question's split is noisy, and means over many are firmer. Unusable questions are left out. A failed "
+        "stage is never evidence of a cause, though EU counts each unreadable answer as a different one.",
         [split, sources],
-        [Table("Stages", ["Stage", "Drawn", "Failed"], failures)],
+        [Table("Stages", ["Stage", "Drawn", "Replies rejected on the way", "Failed in the end"], failures)],
     )
     entries.sort(key=lambda entry: (entry.tone != "bad", -(entry.value or 0)))
     labels = {
@@ -75,6 +81,10 @@ def explanation_report(title: str, rows: Iterable[Row]) -> Report:
         *((name.capitalize(), f"{count:,}") for name, count in verdicts.most_common()),
     ]
     return Report(title, _findings(verdicts, means), tiles, [section], entries, labels)
+
+
+def _counted(faults: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common()) or "none"
 
 
 def _means(values: Any) -> dict[str, Estimate]:
@@ -92,8 +102,9 @@ def _findings(verdicts: Counter[str], means: Mapping[str, Estimate]) -> list[str
     if not parts:
         return ["There is no split by cause: plain chains give only the four sources, and failed ones give nothing."]
     largest = max(parts, key=parts.__getitem__)
+    scope = f"Leaving out the {verdicts['unusable']:,} unusable, two" if verdicts["unusable"] else "Two"
     found = [
-        f"Two answers to a question differ {sum(parts.values()):.0%} of the time. "
+        f"{scope} answers to a question differ {percent(sum(parts.values()))} of the time. "
         f"Of those percentage points, {100 * parts[largest]:.0f} come from {largest}."
     ]
     advice: Any = ADVICE
@@ -106,7 +117,9 @@ def _findings(verdicts: Counter[str], means: Mapping[str, Estimate]) -> list[str
 
 def _entry(row: Row, fields: Mapping[str, Any]) -> Entry:
     examples: Sequence[Any] = fields["readings" if fields["verdict"] == "interpretation" else "wordings"]
-    details = [(f"{share:.0%}", brief(answer)) for answer, share in list(fields["shares"].items())[:3]]
+    is_usable = fields["verdict"] != "unusable"
+    answers = [(percent(share), brief(answer)) for answer, share in fields["shares"].items() if answer != UNREADABLE]
+    details, folded = (answers[:_ANSWERS_SHOWN], answers[_ANSWERS_SHOWN:]) if is_usable else ([], [])
     if fields["verdict"] in ("wording", "interpretation"):
         details += [(brief(next(iter(example["answers"]))), brief(example["text"])) for example in examples]
     if fields["verdict"] == "slips":
@@ -115,8 +128,9 @@ def _entry(row: Row, fields: Mapping[str, Any]) -> Entry:
     return Entry(
         brief(row.asked().text),
         brief(fields["error"] or fields["advice"]),
-        fields["split"]["total"],
+        fields["split"]["total"] if is_usable else None,
         fields["verdict"],
         tone,
         details,
+        folded,
     )

@@ -4,24 +4,49 @@ const [search, tags, count, more] = ["search", "tag", "count", "more"].map((id) 
 const body = document.querySelector("#questions tbody");
 const entries = JSON.parse(document.getElementById("entries").textContent);
 let matching = entries;
+let words = [];
 let searchable;
 
 function add(parent, name, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(name), { textContent: text, className }));
 }
 
+function addDetails(parent, details) {
+  for (const [label, text] of details) {
+    const line = add(parent, "p", "", "detail");
+    add(line, "b", label);
+    line.append(text);
+  }
+}
+
+// Rounding must not make a doubt look like certainty.
+function shown(value) {
+  return value < 1 && value.toFixed(2) === "1.00" ? ">0.99" : value.toFixed(2);
+}
+
+function plain(text) {
+  return text.toLowerCase().replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+}
+
+function textOf(details) {
+  return plain(details.map(([, text]) => text).join("\n"));
+}
+
 function showMore() {
-  for (const [question, answer, value, tag, tone, details] of matching.slice(body.rows.length, body.rows.length + STEP)) {
+  const next = matching.slice(body.rows.length, body.rows.length + STEP);
+  for (const [question, answer, value, tag, tone, details, folded] of next) {
     const row = add(body, "tr");
     const [first, second, third] = [0, 1, 2].map(() => add(row, "td"));
-    add(first, "p", value === null ? "none" : value.toFixed(2), "value");
+    add(first, "p", value === null ? "none" : shown(value), "value");
     add(first, "p", tag, tone);
     add(second, "p", question);
     add(second, "p", answer, "answer");
-    for (const [label, text] of details) {
-      const line = add(third, "p", "", "detail");
-      add(line, "b", label);
-      line.append(text);
+    addDetails(third, details);
+    if (folded.length) {
+      const fold = add(third, "details");
+      add(fold, "summary", `${folded.length.toLocaleString("en")} more`);
+      addDetails(fold, folded);
+      fold.open = words.some((word) => textOf(folded).includes(word) && !textOf(details).includes(word));
     }
   }
   count.textContent = `${matching.length.toLocaleString("en")} of ${entries.length.toLocaleString("en")}`;
@@ -29,8 +54,10 @@ function showMore() {
 }
 
 function filter() {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  searchable ??= entries.map((entry) => [entry[0], entry[1], ...entry[5].map(([, text]) => text)].join("\n").toLowerCase());
+  words = plain(search.value).split(/\s+/).filter(Boolean);
+  searchable ??= entries.map(([question, answer, , , , details, folded]) =>
+    [plain(question), plain(answer), textOf(details), textOf(folded)].join("\n"),
+  );
   matching = entries.filter(
     (entry, at) => (!tags.value || entry[3] === tags.value) && words.every((word) => searchable[at].includes(word)),
   );
@@ -43,4 +70,6 @@ tags.hidden = tags.options.length < 3;
 search.addEventListener("input", filter);
 tags.addEventListener("input", filter);
 more.addEventListener("click", showMore);
+// After Back, the browser refills the controls without an input event, and only once the page has loaded.
+addEventListener("pageshow", (event) => event.persisted || setTimeout(() => (search.value || tags.value) && filter()));
 showMore();

@@ -43,6 +43,8 @@ class Entry(NamedTuple):
     tone: Literal["good", "bad", ""]
     details: Sequence[tuple[str, str]]
     """Each a short label and a text."""
+    folded: Sequence[tuple[str, str]] = ()
+    """More of the same, shown on a click and found by a search."""
 
 
 def brief(text: object) -> str:

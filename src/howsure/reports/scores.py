@@ -1,12 +1,14 @@
 """The report on a scored file."""
 
 from collections.abc import Iterable, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from rapidfuzz import fuzz, utils
 
 from howsure.core.errors import InputError
-from howsure.evaluation.bootstrap import Estimate, figure
+from howsure.evaluation.bootstrap import Estimate, figure, is_above, percent
 from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
 from howsure.evaluation.ranking import Ranking
 from howsure.pipeline.labels import Labelled, about
@@ -14,7 +16,8 @@ from howsure.pipeline.rescorer import RowScorer
 from howsure.reports import figures
 from howsure.reports.page import Entry, Report, Section, Table, brief
 
-_MOST_RIVALS = 4
+_RIVALS_SHOWN = 4
+_GOLD_SHOWN = 3
 _MOST_POINTS = 400
 _SURE = 0.8
 
@@ -48,7 +51,7 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
         findings = [*_findings(evaluation, labelled, scale), *findings]
         figures_shown = {"AUROC": evaluation.auroc, "Calibration error": evaluation.ace}
         tiles += [
-            ("Right", f"{evaluation.ats:.0%}"),
+            ("Right", percent(evaluation.ats or 0)),
             *((name, f"{v:.2f}") for name, v in figures_shown.items() if v is not None),
         ]
         sections = [_quality(labelled, scale), _methods(evaluation, distribution)]
@@ -84,19 +87,23 @@ def _outcome(item: Labelled, fields: Any) -> Outcome:
 
 def _entry(item: Labelled, fields: Any, outcome: Outcome) -> Entry:
     chosen, *rivals = fields.get("alternatives") or [{"answer": fields.get("error") or "(no answer)"}]
-    details = [
-        (f"{rival['share']:.0%}", brief(rival["final_answer"] or rival["answer"])) for rival in rivals[:_MOST_RIVALS]
-    ]
-    details += [("Gold", brief(" / ".join(gold[:3])))] if (gold := item.row.gold()) else []
-    details += [("Doubtful", brief(span["text"])) for span in fields.get("spans") or () if span["doubtful"]][
-        :_MOST_RIVALS
-    ]
+    others = [(percent(rival["share"]), brief(rival["final_answer"] or rival["answer"])) for rival in rivals]
+    gold = [("Gold", brief(text)) for text in _nearest_first(item.row.gold(), str(chosen["answer"]))]
+    doubtful = [("Doubtful", brief(span["text"])) for span in fields.get("spans") or () if span["doubtful"]]
+    details = [*others[:_RIVALS_SHOWN], *gold[:_GOLD_SHOWN], *doubtful[:_RIVALS_SHOWN]]
+    folded = [*others[_RIVALS_SHOWN:], *gold[_GOLD_SHOWN:], *doubtful[_RIVALS_SHOWN:]]
     is_judged = outcome.correct is not None and outcome.confidence is not None
     tags = [("right" if outcome.correct else "wrong")] * is_judged + ["abstained"] * outcome.abstained
-    value = None if outcome.confidence is None else round(outcome.confidence, 3)
+    value = None if outcome.confidence is None else round(outcome.confidence, 6)
     tag = "not scored" if fields.get("error") else ", ".join(tags)
     tone = ("good" if outcome.correct else "bad") if is_judged else ""
-    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details)  # type: ignore[arg-type]
+    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details, folded)  # type: ignore[arg-type]
+
+
+def _nearest_first(gold: Sequence[str], answer: str) -> list[str]:
+    """So that the alias which made an answer right is in view."""
+    answer = brief(answer)
+    return sorted(gold, key=lambda alias: -fuzz.token_set_ratio(alias, answer, processor=utils.default_process))
 
 
 def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str) -> list[str]:
@@ -116,7 +123,7 @@ def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -
     auroc, interval = evaluation.auroc, evaluation.intervals["auroc"]
     if auroc is None:
         return [note for note in evaluation.notes if note.startswith("AUROC")]
-    verb = "tells" if interval and interval[0] > 0.5 else "does not clearly tell"
+    verb = "tells" if is_above(interval, 0.5) else "does not clearly tell"
     found = [
         f"{scale} {verb} right answers from wrong ones: its AUROC is {figure(auroc, interval)}, where 0.5 is chance."
     ]
@@ -126,19 +133,25 @@ def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -
     )
     if half.error < everything.error:
         found.append(
-            f"Answering only the surest {half.answered:.0%}, at {half.threshold:.2f} and above, "
-            f"would cut errors from {everything.error:.0%} to {half.error:.0%}."
+            f"Answering only the surest {percent(half.answered)}, at {half.threshold} and above, "
+            f"would cut errors from {percent(everything.error, 1)} to {percent(half.error, 1)}."
         )
     sure = [outcome.correct for outcome in labelled if (outcome.confidence or 0) >= _SURE]
     found += [
         f"Of the labelled answers at {_SURE} and above, {sure.count(False):,} in {len(sure):,} are wrong."
     ] * bool(sure)
-    better = [
-        name for name, each in evaluation.metrics.items() if each["lead"].interval and each["lead"].interval[0] > 0
-    ]
-    return found + [
-        f"Here {name} ranks answers better, at {evaluation.metrics[name]['auroc'].value:.3f}." for name in better[:1]
-    ]
+    metrics = evaluation.metrics
+    if better := next((name for name, each in metrics.items() if _is_clear(each["lead"], len(metrics))), None):
+        found.append(f"Here {better} ranks answers better, at {figure(metrics[better]['auroc'].value)}.")
+    return found
+
+
+def _is_clear(lead: Estimate, rivals: int) -> bool:
+    """Of many metrics one will lead by luck, so each is held to its share of the 5% risk (Bonferroni)."""
+    if lead.value is None or lead.interval is None or not is_above(lead.interval, 0):
+        return False
+    widening = NormalDist().inv_cdf(1 - 0.025 / rivals) / NormalDist().inv_cdf(0.975)
+    return lead.value > widening * (lead.value - lead.interval[0])
 
 
 def _quality(labelled: Sequence[Outcome], scale: str) -> Section:
@@ -223,9 +236,10 @@ def _methods(evaluation: Evaluation, distribution: figures.Figure) -> Section:
     table = Table(
         "The methods' figures", ["Method", "AUROC", f"Lead over {evaluation.method}", "AUARC"], rows, folded=True
     )
+    notes = [note for note in evaluation.notes if note.startswith(("Metrics", "Intervals"))]
     return Section(
         "Methods compared",
-        "Each ranks the same chosen answers. The option --metrics adds more.",
+        " ".join(["Each ranks the same chosen answers. To add more, give --metrics to run or score.", *notes]),
         [made, distribution],
         [table],
     )

@@ -10,7 +10,7 @@ from howsure.chain.estimators import SOURCES
 from howsure.core.errors import InputError
 from howsure.core.maths import known_mean
 from howsure.core.records import Floats, Json, Usage
-from howsure.evaluation.bootstrap import Estimate, estimate
+from howsure.evaluation.bootstrap import Estimate, estimate, recentred
 from howsure.studies.cells import LABELS, Cell
 from howsure.studies.folder import StudyFolder, read_part
 from howsure.studies.profiles.judging import best_rule, judged
@@ -105,15 +105,15 @@ class Analysis:
                 "accuracy": _named(self._all.accuracy, datasets, models),
                 "validation": _named(known_mean(areas, 2), datasets, *validation),
                 "validation_by_model": _named(areas, datasets, models, *validation),
-                "metric_auroc": _named(self._all.relevance("metric"), datasets, self._metrics),
+                "metric_auroc": _named(self._all.merits("metric"), datasets, self._metrics),
                 "profiles": {
                     "datasets": _named(self._all.datasets, datasets, SOURCES),
                     "models": _named(main.models, models, SOURCES),
                     "other_models": _named(rest, models, SOURCES),
                     "pairs": _named(self._own_sources, datasets, models, SOURCES),
-                    "metrics": _named(main.metrics, self._metrics, SOURCES),
+                    "metrics": _named(_without_inflation(main.metrics), self._metrics, SOURCES),
                     "metrics_by_dataset": _named(
-                        known_mean(self._all.information, 2), datasets, self._metrics, SOURCES
+                        _without_inflation(known_mean(self._all.information, 2)), datasets, self._metrics, SOURCES
                     ),
                     "difficulty": _named(known_mean(difficulty, 2), datasets, bins, SOURCES),
                     "difficulty_by_model": _named(known_mean(difficulty[:, self._main], 1), models, bins, SOURCES),
@@ -157,6 +157,11 @@ def _run(cell: Cell) -> Json:
         "undefined": {name: sum(r["metrics"][name] is None for r in records) for name in records[0]["metrics"]},
         "usage": Usage.total(Usage(**record["usage"]) for record in records)._asdict(),
     }
+
+
+def _without_inflation(information: Floats) -> Floats:
+    """Each cell's resamples are cut off at 0, which lifts their mean over cells."""
+    return np.concatenate([information[:1], recentred(information[0], information[1:]).clip(0)])
 
 
 def _named(values: Floats, *axes: Sequence[str]) -> Any:

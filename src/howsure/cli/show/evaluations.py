@@ -7,15 +7,15 @@ from rich.table import Table
 from howsure.calibration.calibration import Calibration, Certificate
 from howsure.cli.show.layout import table_of
 from howsure.cli.terminal import literal, out
-from howsure.evaluation.bootstrap import figure
+from howsure.evaluation.bootstrap import figure, is_above, percent
 from howsure.evaluation.evaluation import Evaluation
 from howsure.evaluation.ranking import FIGURES
 
 _MEANINGS = {
-    "auroc": "AUROC (ranking; 0.5 is chance)",
+    "auroc": "AUROC (0.5 is chance)",
     "auprc": "AUPRC",
     "auarc": "AUARC",
-    "ace": "ACE (calibration; 0 is best)",
+    "ace": "ACE (0 is best)",
     "ece": "ECE",
     "brier": "Brier",
     "ats": "ATS (accuracy)",
@@ -50,9 +50,11 @@ def _promise(certificate: Certificate) -> str:
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
-    out.print(evaluation.verdict, style="bold")
+    for comparison in evaluation.comparisons:
+        out.print(literal(comparison, "bold"))
     if evaluation.compared:
-        out.print(literal(f"A table is about {evaluation.method}, unless it names another method."))
+        out.print(literal(f"\nWhat follows is about {evaluation.method}, unless it names another method."))
+    out.print(evaluation.verdict, style="" if evaluation.compared else "bold")
     samples = evaluation.all_samples
     table = table_of(
         "With 95% intervals", f"{evaluation.questions:,} chosen answers", f"{samples['samples']:,} samples"
@@ -66,8 +68,8 @@ def show_evaluation(evaluation: Evaluation) -> None:
         for name, difference in other.differences.items():
             table.add_row(_MEANINGS[name], figure(getattr(other, name)), figure(*difference, sign="+"))
         if (answered := other.decisions["answered"]) is not None and answered < 1:
-            table.add_row("Answered", f"{answered:.0%}")
-            table.add_row("Wrong among those", "" if (error := other.decisions["error"]) is None else f"{error:.1%}")
+            table.add_row("Answered", percent(answered))
+            table.add_row("Wrong among those", "" if (error := other.decisions["error"]) is None else percent(error, 1))
         out.print(table)
     if evaluation.metrics:
         table = table_of("Metric", "AUROC", "Lead over the confidence", "AUARC")
@@ -78,18 +80,20 @@ def show_evaluation(evaluation: Evaluation) -> None:
         out.print(table)
     table = table_of("Threshold", "Answered", "Wrong among those")
     for row in evaluation.risk_coverage:
-        table.add_row(f"{row.threshold:.3f}", f"{row.answered:.0%}", f"{row.error:.1%}")
+        table.add_row(str(row.threshold), percent(row.answered), percent(row.error, 1))
     _add_decisions(table, evaluation.decisions)
     out.print(table)
     table = table_of("Consistency hypothesis", "Difference", "Holds")
     for name, (value, interval) in evaluation.consistency.items():
-        holds = "untested" if interval is None else "yes" if interval[0] > 0 else "no"
+        holds = "untested" if interval is None else "yes" if is_above(interval, 0) else "no"
         table.add_row(name.replace("_", "-").title(), figure(value, interval, sign="+"), holds)
     out.print(table)
     for note in evaluation.notes:
-        out.print(note, style="dim")
+        out.print(literal(note, "dim"))
 
 
 def _add_decisions(table: Table, decisions: Mapping[str, float | None]) -> None:
     if (answered := decisions["answered"]) is not None and answered < 1:
-        table.add_row("as scored", f"{answered:.0%}", "" if decisions["error"] is None else f"{decisions['error']:.1%}")
+        table.add_row(
+            "as scored", percent(answered), "" if decisions["error"] is None else percent(decisions["error"], 1)
+        )

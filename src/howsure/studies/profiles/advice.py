@@ -26,6 +26,10 @@ _REASONS: dict[Rule, str] = {
     "prior": "Ranked by mean {merit} in the study, adjusted by the fit to the task's profile.",
     "paper": "Ranked by the fit to the task's profile.",
 }
+_RANKS_NOTHING = (
+    "The paper's rule cannot tell the {choice} apart here, as happens when the task or the model is lowest on every "
+    "source. They are in the fixed ranking instead."
+)
 
 
 class Ranked(NamedTuple):
@@ -118,17 +122,23 @@ def advise(
     picks = random.integers(len(family), size=(_RESAMPLES, len(family)))
     resampled = Cells(*(np.concatenate([table[None], table[picks]]) for table in known))
     tasks = np.vstack([profile, known_mean(sources[random.integers(len(sources), size=(_RESAMPLES, len(sources)))], 1)])
-    rules = {scenario: rule or studied for scenario, studied in profiles.rules.items()}
+    rules = {scenario: rule or default for scenario, default in profiles.rules.items()}
 
-    def ranks(scenario: Scenario) -> Any:
-        return scores(rules[scenario], scenario, resampled, placed(tasks[:, None], family))
+    def ranks(scenario: Scenario, model: int | None = None) -> Any:
+        found = scores(rules[scenario], scenario, resampled, placed(tasks[:, None], family))
+        found = found if model is None else found[:, model]
+        if rules[scenario] == "paper" and len(found[0]) > 1 and np.ptp(found[0].round(12)) == 0:
+            notes.append(_RANKS_NOTHING.format(choice="models" if scenario == "model" else "metrics"))
+            rules[scenario] = "fixed"
+            return ranks(scenario, model)
+        return found
 
     models = _ranked(profiles.models, ranks("model"), known_mean(known.accuracy, 0), known.models)
     model = profiled_with if keep_model else models[0].name
-    scenario: Scenario = "metric_for_model" if model in profiles.models else "metric"
-    values, merits = ranks(scenario), known_mean(known.relevance(scenario), 0)
-    if scenario == "metric_for_model":
-        values, merits = values[:, profiles.models.index(model)], merits[profiles.models.index(model)]
+    studied = profiles.models.index(model) if model in profiles.models else None
+    scenario: Scenario = "metric" if studied is None else "metric_for_model"
+    values, merits = ranks(scenario, studied), known_mean(known.merits(scenario), 0)
+    merits = merits if studied is None else merits[studied]
     return Advice(
         metrics=_ranked(profiles.metrics, values, merits, known.metrics),
         models=models,

@@ -45,6 +45,12 @@ class Cells(NamedTuple):
     def metrics(self) -> Any:
         return known_mean(self.information, (-3, -4))
 
+    def merits(self, scenario: Scenario) -> Any:
+        """Like `relevance`, but only what was measured: for showing, not for ranking."""
+        if scenario == "model":
+            return self.accuracy
+        return known_mean(self.auroc, -2) if scenario == "metric" else self.auroc
+
     def relevance(self, scenario: Scenario) -> Any:
         """[..., data sets, (models), candidates]. A metric that is undefined where others are not is at chance."""
         if scenario == "model":
@@ -60,27 +66,31 @@ def placed(profiles: Floats, family: Floats) -> Any:
 
 
 def matches(scenario: Scenario, task: Floats, metrics: Floats, models: Floats) -> Any:
-    """The paper's scores from scaled profiles, highest first. `task` is [..., 1, 4]."""
+    """The paper's scores from scaled profiles, highest first. `task` is [..., 1, 4].
+
+    Scaling gives a zero profile to whatever is lowest on every source. It points nowhere, so it favours nothing.
+    """
     if scenario == "model":
-        return -cosines(task, models)[..., 0, :]
+        # A cosine of 0 would be the best possible match with every task. Such a model gets the others' mean.
+        unlike = np.where(models.any(axis=-1), -cosines(task, models)[..., 0, :], np.nan)
+        return np.where(np.isnan(unlike), np.nan_to_num(known_mean(unlike, -1))[..., None], unlike)
     for_task = cosines(task, metrics)
     return for_task[..., 0, :] if scenario == "metric" else np.sqrt(for_task * cosines(models, metrics))
 
 
 def scores(rule: Rule, scenario: Scenario, known: Cells, task: Floats) -> Any:
     """[..., (models), candidates], highest first. `task` is [..., 1, 4], as `placed` gives it."""
+    match = matches(scenario, task.clip(0, 1), placed(known.metrics, known.metrics), placed(known.models, known.models))
+    if rule == "paper":
+        return match
     by_model = scenario == "metric_for_model"
     fixed = known_mean(known.relevance(scenario), -3 if by_model else -2)
     if by_model:
         # A model that was always right or always wrong has no ranking of its own.
         fixed = np.where(np.isnan(fixed), known_mean(fixed, -2)[..., None, :], fixed)
-    task = task.clip(0, 1)
-    match = matches(scenario, task, placed(known.metrics, known.metrics), placed(known.models, known.models))
-    if rule == "paper":
-        # A zero vector ranks nothing.
-        return np.where(np.ptp(match, axis=-1, keepdims=True) > 0, match, fixed)
-    return _standard(fixed) + (rule == "prior") * _PROFILE_WEIGHT * _standard(match)
+    return _standard(fixed) + (_PROFILE_WEIGHT if rule == "prior" else 0) * _standard(match)
 
 
 def _standard(values: Floats) -> Any:
-    return (values - values.mean(axis=-1, keepdims=True)) / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)
+    deviations = (values - values.mean(axis=-1, keepdims=True)).round(12)
+    return deviations / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)
