@@ -267,3 +267,24 @@ def test_instructions_keywords_and_other_languages(original, rewrite, fault):
 def test_a_draft_in_the_reasoning_is_no_answer_line():
     form = Format(Question(QUESTION), Templates())
     assert form.lacks_its_line(Sample("<think>Answer: Oslo?</think>That was surely Lima, back then.", "stop"))
+
+
+def sometimes_unreadable(source, percent):
+    sound = simulated_model(source)
+
+    def model(messages, seed):
+        is_cut = "earlier reply" in messages[-1]["content"] and seed % 100 < percent
+        return Sample("Let me first", "length") if is_cut else sound(messages, seed)
+
+    return model
+
+
+def test_unreadable_answers_are_neither_slips_nor_ignorance():
+    found = explain(sometimes_unreadable("interpretation", 12))
+    assert (found.verdict, found.stages["unusable"] > 0) == ("interpretation", True)
+    assert (found.sources["ou"], found.check["flip"], found.split["knowledge"]) == (0, 0, 0)
+
+
+def test_an_unusable_question_has_no_split_and_no_slips():
+    found = explain(sometimes_unreadable("consistent", 80))
+    assert (found.verdict, found.split["total"], found.sources["ou"]) == ("unusable", None, None)

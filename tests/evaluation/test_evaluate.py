@@ -1,7 +1,11 @@
+import re
+
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import howsure
+from howsure.cli.show.evaluations import show_evaluation
 from tests.planted import planted_rows, with_labels
 from tests.support import read_rows, vector, write_rows
 
@@ -92,3 +96,71 @@ def test_a_comparison_leaves_out_choices_that_have_no_label():
     evaluation = howsure.evaluate(rows, compare=["exact"])
     assert (evaluation.questions, evaluation.compared[0].differences["ats"].value) == (1, 0)
     assert "1 questions are left out" in evaluation.notes[-1]
+
+
+@pytest.mark.filterwarnings("ignore:.*is unavailable")
+def test_a_metric_with_no_value_is_not_shown_as_measured(tmp_path):
+    rows = [row | {"logprobs": [-0.5] * 12} if row["id"] < 100 else row for row in ROWS]
+    howsure.score_file(
+        rows, tmp_path / "scored.jsonl", metrics=["degree", "lnpe", "perplexity", "min_token_probability"]
+    )
+    evaluation = howsure.evaluate(tmp_path / "scored.jsonl")
+    assert "degree" in evaluation.metrics
+    assert "min_token_probability" not in evaluation.metrics
+    assert "are left out: min_token_probability" in " ".join(evaluation.notes)
+    assert "lnpe on 50" in " ".join(evaluation.notes)
+
+
+def rated(confidences, right):
+    return [
+        {"id": n, "confidence": float(c), "correct": bool(y)}
+        for n, (c, y) in enumerate(zip(confidences, right, strict=True))
+    ]
+
+
+def test_a_printed_threshold_gives_the_figures_beside_it(capsys):
+    random = np.random.default_rng(0)
+    confidences, right = 1 - random.random(200) ** 4 / 10, random.random(200) < 0.7
+    show_evaluation(howsure.evaluate(rated(confidences, right)))
+    printed = re.findall(r"^ *([\d.]+) +(\d+)% +([\d.]+)% *$", capsys.readouterr().out, re.MULTILINE)
+    assert len(printed) == 10
+    for threshold, answered, wrong in printed:
+        kept = confidences >= float(threshold)
+        assert (f"{100 * kept.mean():.0f}", f"{100 * (1 - right[kept].mean()):.1f}") == (answered, wrong)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("true_gap", [0, 0.15])
+def test_calibration_intervals_hold_the_estimate_and_the_truth(true_gap):
+    held = 0
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        confidences = random.uniform(0.2, 1, 200)
+        evaluation = howsure.evaluate(rated(confidences, random.random(200) < confidences - true_gap))
+        for name, (low, high) in evaluation.intervals.items():
+            assert low <= getattr(evaluation, name) <= high
+        held += all(low <= true_gap <= high for low, high in map(evaluation.intervals.get, ("ace", "ece")))
+    assert held >= 18
+
+
+def test_a_few_errors_give_no_interval():
+    evaluation = howsure.evaluate(rated(np.linspace(0, 1, 30), np.arange(30) > 0))
+    assert (evaluation.auroc, evaluation.intervals["auroc"]) == (1, None)
+
+
+def test_a_comparison_opens_with_which_is_better(capsys):
+    random = np.random.default_rng(0)
+    confidences, luck = random.random((2, 300))
+    weak, strong = rated(confidences, luck < 0.3), rated(confidences, luck < 0.2 + confidences)
+    evaluation = howsure.evaluate(weak, strong, weak)
+    better, same = evaluation.comparisons
+    assert better.startswith("Of rows 1 and rows 2, rows 2 is better: it is right more often")
+    assert same.startswith("Neither rows 1 nor rows 3")
+    assert howsure.evaluate(strong, weak).comparisons[0].startswith("Of rows 1 and rows 2, rows 1 is better")
+    assert (
+        howsure.evaluate(rated(confidences, luck < confidences), rated(confidences, luck < 0.8))
+        .comparisons[0]
+        .startswith("Each is better in a way")
+    )
+    show_evaluation(evaluation)
+    assert capsys.readouterr().out.startswith(better[:40])

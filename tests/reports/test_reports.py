@@ -2,9 +2,11 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import howsure
+from howsure.evaluation.bootstrap import Estimate
+from howsure.reports.scores import _is_clear
 from tests.planted import planted_rows
 from tests.simulated import QUESTION, simulated_model
 from tests.support import Direct, command, needs, write_rows
@@ -110,3 +112,57 @@ def test_notebooks_get_escaped_html(planted_study):
         assert "<meter" in html
         assert "<img" not in html
     assert "&lt;b&gt;" in shown[0]._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:.*is unavailable")
+def test_metrics_with_no_value_are_named_and_not_measured(tmp_path):
+    howsure.score_file(planted_rows(60), tmp_path / "scored.jsonl", metrics="degree,perplexity")
+    methods = howsure.report(tmp_path / "scored.jsonl").sections[-1]
+    assert "perplexity" not in [row[0] for row in methods.tables[0].rows]
+    assert "left out: perplexity" in methods.text
+
+
+def test_the_threshold_in_the_findings_gives_their_figures():
+    rows = [{"confidence": 1 - n / 20_000, "correct": n < 40 or n % 3 == 0} for n in range(100)]
+    [finding] = [text for text in howsure.report(rows).findings if text.startswith("Answering only")]
+    assert "the surest 50%, at 0.99755 and above, would cut errors from 40.0% to 14.0%" in finding
+
+
+def test_a_lead_that_luck_could_give_one_of_many_metrics_is_not_claimed():
+    assert _is_clear(Estimate(0.02, (0.002, 0.04)), rivals=1)
+    assert not _is_clear(Estimate(0.02, (0.002, 0.04)), rivals=10)
+    assert not _is_clear(Estimate(0.02, (0.0003, 0.04)), rivals=1)
+
+
+def test_failed_stages_are_no_evidence_on_the_page():
+    found = howsure.explain(
+        QUESTION, model=Direct(simulated_model("interpretation")), embedder="none", seed=0
+    ).to_dict()
+    sound = found | {"question": "Sound?", "shares": {"(unreadable)": 0.1, "Lima": 0.9}}
+    sound["stages"] = found["stages"] | {"asked_again": {"paraphrase copied": 76}}
+    split = {"total": 1, "wording": 0, "interpretation": 0, "knowledge": 1}
+    unusable = found | {"question": "Unusable?", "verdict": "unusable", "split": split}
+    alone, report = howsure.report([sound]), howsure.report([sound, unusable])
+    assert report.findings[0] == alone.findings[0].replace("Two", "Leaving out the 1 unusable, two")
+    assert "(unreadable)" not in str(report.entries)
+    assert "76 copied" in report.sections[0].tables[0].rows[0]
+
+
+@pytest.mark.slow
+def test_nothing_is_hidden_unmarked_and_back_keeps_the_search(open_page, tmp_path):
+    aliases = ["Samuel Clemens", "Sieur de Conte", "Josh", "Snodgrass", "Mark Twain"]
+    rows = [*planted_rows(20), {"question": "Who wrote it?", "samples": ["Mark Twain"] * 2, "answers": aliases}]
+    howsure.report(rows, tmp_path / "page.html")
+    (tmp_path / "other.html").write_text("<p>Elsewhere</p>")
+    page = open_page(tmp_path / "page.html")
+    page.fill("#search", "wrote")
+    evidence = page.inner_text("#questions td:last-child").split()
+    assert (evidence[:2], evidence[-2:]) == (["GoldMark", "Twain"], ["2", "more"])
+    for alias in aliases:
+        page.fill("#search", alias)
+        assert alias in page.inner_text("#questions tbody")
+    page.select_option("#tag", "right")
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("1 of 21")
+    assert (page.input_value("#search"), page.input_value("#tag")) == ("Mark Twain", "right")

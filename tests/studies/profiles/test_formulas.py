@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,11 +9,13 @@ from sklearn.metrics import average_precision_score, ndcg_score, roc_auc_score
 from howsure.evaluation.bootstrap import weight_table
 from howsure.evaluation.ranking import Ranking
 from howsure.studies.cells import is_uncertain
+from howsure.studies.profiles.advice import advise
 from howsure.studies.profiles.dependence import binned, difficulty_bins, information
 from howsure.studies.profiles.judging import best_rule, judged
 from howsure.studies.profiles.ndcg import ndcg
 from howsure.studies.profiles.rules import Cells, matches, placed, scores
-from tests.support import vector
+from howsure.studies.profiles.saved import load_profiles
+from tests.support import ROOT, vector
 
 
 def arrays(name):
@@ -85,8 +89,8 @@ def left_out(cells):
 def test_the_best_fixed_ranking_leaves_the_task_out():
     (relevance,), expected = arrays("best_fixed_ranking")
     found = left_out(cells_of(relevance))
-    for rule in ("fixed", "paper"):
-        assert [each[rule]["ndcg"].value for each in found["datasets"].values()] == pytest.approx(expected)
+    assert [each["fixed"]["ndcg"].value for each in found["datasets"].values()] == pytest.approx(expected)
+    assert found["mean"]["paper"]["gain"].value == pytest.approx(0)
     assert best_rule(found) == "fixed"
 
 
@@ -95,3 +99,46 @@ def test_the_papers_rule_wins_where_its_premise_is_planted():
     found = left_out(cells)
     assert (best_rule(found), found["mean"]["paper"]["distance_closed"].value) == ("paper", pytest.approx(1))
     assert scores("paper", "metric", cells, np.array([[[5.0, 0, -3, 0]]])).tolist() == [[1, 0]]
+
+
+def test_a_model_with_a_zero_profile_does_not_win_every_task():
+    models = np.array([[0.0, 0, 0, 0], [1, 0, 0.2, 0], [0.2, 0, 1, 0]])
+    winners = [matches("model", np.array([task]), None, models).argmax() for task in ([1.0, 0, 0, 0], [0, 0, 1.0, 0])]
+    assert winners == [2, 1]
+
+
+def test_a_zero_profile_borrows_no_ranking():
+    shipped = load_profiles().cells
+    by_model = scores("paper", "metric_for_model", shipped, np.ones((1, 4)))
+    assert (np.ptp(by_model, axis=1) > 0).tolist() == [False, True, True]
+    assert np.ptp(scores("paper", "metric", shipped, np.zeros((1, 4)))) == 0
+
+
+def advice_on_shipped(profiles, rule):
+    settings = {"model": profiles.models[0], "embedder": profiles.embedders[0], "backend": "embedded"}
+    return advise(profiles, np.full((4, 4), 0.3), settings, keep_model=True, rule=rule)
+
+
+def test_advice_says_when_the_papers_rule_ranks_nothing():
+    paper, fixed = (advice_on_shipped(load_profiles(), rule) for rule in ("paper", "fixed"))
+    assert (paper.metrics, paper.reasons["metrics"]) == (fixed.metrics, fixed.reasons["metrics"])
+    assert "cannot tell the metrics apart" in " ".join(paper.notes)
+
+
+def test_a_metric_that_was_never_measured_has_no_auroc():
+    shipped = load_profiles()
+    auroc = shipped.cells.auroc
+    auroc[..., 0] = np.nan
+    advice = advice_on_shipped(shipped.model_copy(update={"auroc": auroc.tolist()}), "fixed")
+    assert {ranked.name: ranked.merit for ranked in advice.metrics}[shipped.metrics[0]] is None
+
+
+@pytest.mark.parametrize(("scenario", "gain"), [("metric", 0.010), ("model", 0.022), ("metric_for_model", 0.012)])
+def test_the_shipped_summary_follows_from_the_shipped_profiles(scenario, gain):
+    profiles, sets = load_profiles(), range(4)
+    summary = json.loads((ROOT / "studies/small-models-summary.json").read_text())
+    found = judged(
+        Cells(*(table[None] for table in profiles.cells)), scenario, dict.fromkeys(sets, sets), profiles.datasets
+    )
+    stored = summary["selection"][scenario]["paper"]["mean"]["paper"]["gain"]["value"]
+    assert [found["mean"]["paper"]["gain"].value, stored] == pytest.approx([gain, gain], abs=5e-4)
