@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, cast
+from typing import Annotated, Any, TypedDict, Unpack
 
 from howsure.core.errors import InputError
 from howsure.core.records import FilePath
@@ -18,20 +18,18 @@ from howsure.files.rows import Row
 from howsure.files.snapshots import Source, rereadable
 from howsure.files.tables import Record
 
-__all__ = ["ReadOptions", "Source", "read_rows", "rereadable", "take_read_options"]
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "read_rows",
+    "rereadable",
+]
 
 
 class ReadOptions(TypedDict, total=False):
-    encoding: str | None
-    columns: Mapping[str, str] | None
-    """Your own column names by role, as in {"question": "Frage"}."""
-    requests: FilePath | None
-    """The input file of an OpenAI batch, whose results are being read."""
-
-
-def take_read_options(options: Any) -> ReadOptions:
-    """Move them out of a call's keyword arguments."""
-    return cast(ReadOptions, {name: options.pop(name) for name in ReadOptions.__optional_keys__ if name in options})
+    encoding: Annotated[str | None, "Of a text file, if it is not UTF-8."]
+    columns: Annotated[Mapping[str, str] | None, 'Your own column names by role, as in {"question": "Frage"}.']
+    requests: Annotated[FilePath | None, "The input file of an OpenAI batch, whose results are being read."]
 
 
 def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptions]) -> Iterator[Row]:
