@@ -164,3 +164,9 @@ def test_a_comparison_opens_with_which_is_better(capsys):
     )
     show_evaluation(evaluation)
     assert capsys.readouterr().out.startswith(better[:40])
+
+
+def test_four_lucky_questions_are_no_clear_lead():
+    confidences = np.full(600, 0.5)
+    evaluation = howsure.evaluate(*(rated(confidences, np.arange(600) < right) for right in (300, 304)))
+    assert evaluation.comparisons[0].startswith("Neither")

@@ -82,7 +82,7 @@ def test_one_sample_to_a_row_keeps_models_apart_and_forgives_spacing(tmp_path):
 def test_other_columns_are_named_by_an_option(tmp_path):
     table([["Frage", "Antwort 1", "Antwort 2", "Antwort 3"], *WIDE[1:]], ";")(tmp_path / "a.csv")
     assert contents(tmp_path / "a.csv", columns={"question": "frage", "samples": "Antwort"}) == ROWS
-    with pytest.raises(howsure.InputError, match=r"no header .* starts with Frage.*--column"):
+    with pytest.raises(howsure.InputError, match=r"no header .* starts with Frage.*columns="):
         contents(tmp_path / "a.csv")
 
 

@@ -78,7 +78,7 @@ def test_openai_batches_are_joined_by_id_and_failures_count(tmp_path):
     )
     peru, norway = scored(results, tmp_path, requests=write_rows(tmp_path / "requests.jsonl", requests))
     assert (peru["samples"], peru["confidence"], norway["answer"]) == (["Lima", "Lima", None], 0.5, "Oslo")
-    with pytest.raises(howsure.InputError, match="--requests"):
+    with pytest.raises(howsure.InputError, match="requests="):
         scored(results, tmp_path)
 
 

@@ -92,11 +92,11 @@ def test_numbered_columns_are_not_confused_with_our_answer(tmp_path):
 
 
 def test_a_question_under_an_unknown_name_is_pointed_out(own, tmp_path):
-    with pytest.warns(UserWarning, match='--column "question=Customer asks"'):
+    with pytest.warns(UserWarning, match='"question": "Customer asks"'):
         howsure.score_file(own[0], tmp_path / "out.jsonl", columns={"samples": "Reply"})
 
 
 def test_a_column_that_no_row_has_is_one_error_and_no_output(tmp_path):
-    with pytest.raises(howsure.InputError, match="--column sample=NAME"):
+    with pytest.raises(howsure.InputError, match='"sample": "NAME"'):
         howsure.score_file([{"question": "Where?", "Answer": "Lima"}] * 3, tmp_path / "out.jsonl")
     assert not (tmp_path / "out.jsonl").exists()

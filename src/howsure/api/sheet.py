@@ -9,7 +9,7 @@ from howsure.core.keywords import spells_out_keywords
 from howsure.core.records import FilePath, Json
 from howsure.core.storage import check_output
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
-from howsure.files.rows import Row
+from howsure.files.rows import NO_ANSWER, Row
 from howsure.files.writing import row_writer
 from howsure.pipeline.labels import about
 
@@ -45,7 +45,7 @@ def _to_label(row: Row) -> Json:
     fields = {role: row.get(role) for role in _SHOWN if role in row.columns}
     if row.best is None:
         # There is nothing to judge, but the question still counts.
-        fields |= {"answer": "(no answer)", "correct": "no"}
+        fields |= {"answer": NO_ANSWER, "correct": "no"}
     else:
         fields |= {"answer": without_reasoning(row.samples()[row.best].text), "correct": ""}
     fields |= {"best": row.best} | {role: row.get(role) for role in _CARRIED if role in row.columns}

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from howsure.answers.tokens import tokens
-from howsure.core.maths import cosines, each_its_own, entropy_of
+from howsure.core.maths import cosines, each_its_own, entropy_of, rounded
 from howsure.core.records import Floats
 from howsure.similarity.lexical import rouge_l
 
@@ -33,7 +33,7 @@ def aleatoric(paraphrases: Floats, clarifications: Floats) -> dict[str, float]:
     difference = paraphrases - clarifications
     return {
         # Rounded, or equal texts would differ in the last digit, which ranks would then follow.
-        "au": float((1 - alike).round(12).clip(0, 2).mean()),
+        "au": float(rounded(1 - alike).clip(0, 2).mean()),
         "au_l1": float(np.abs(difference).sum(axis=1).mean()),
         "au_l2": float(np.linalg.norm(difference, axis=1).mean()),
     }

@@ -40,7 +40,12 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Why a model is unsure of one question, and what to do."""
+    """Why a model is unsure of one question, and what to do.
+
+    >>> found = howsure.explain("Which city is the capital of France?", model=model, embedder="none")
+    >>> found.verdict, found.split["total"]
+    ('consistent', 0.0)
+    """
 
     verdict: Verdict = "unusable"
     sources: Values = field(default_factory=lambda: dict.fromkeys(SOURCES))

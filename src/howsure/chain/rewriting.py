@@ -33,7 +33,8 @@ def rewritten(
     # A limit that was set for short answers must still hold the question.
     limit = sampling.max_tokens and max(sampling.max_tokens, 2 * estimate_tokens(text) + 16)
     tries: list[tuple[Sample, str | None]] = []
-    for template, count, temperature in (*_TRIES[stage], *[_LAST_RESORT] * (insist and stage == "paraphrase")):
+    rounds = (*_TRIES[stage], _LAST_RESORT) if insist and stage == "paraphrase" else _TRIES[stage]
+    for template, count, temperature in rounds:
         settings = sampling.apart(stage, len(tries), samples=count, temperatures=(temperature,), max_tokens=limit)
         samples = yield from drawn(templates.request(template, settings, question=text))
         tries += [(sample, _CHECKS[stage](text, sample)) for sample in samples]

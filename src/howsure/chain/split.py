@@ -1,7 +1,6 @@
 """The additive split: disagreement = wording + interpretation + knowledge, each an unbiased mean over pairs."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -91,7 +90,7 @@ def _members(groups: Ints) -> Floats:
     return members
 
 
-def _block_means(values: Floats, members: Floats, counted: Any = 1.0) -> Floats:
+def _block_means(values: Floats, members: Floats, counted: Floats | float = 1.0) -> Floats:
     pairs = members.T @ (np.ones_like(values) * counted) @ members
     means: Floats = ratio(members.T @ (values * counted) @ members, pairs)
     return means

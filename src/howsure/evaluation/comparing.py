@@ -1,7 +1,9 @@
-"""Which of two methods is better, in words."""
+"""Which of two methods is better, in figures and in words."""
 
+import math
 from collections.abc import Mapping
 
+from howsure.core.records import Floats
 from howsure.evaluation.bootstrap import Estimate, is_above, is_below, percent
 
 _MERITS = {
@@ -9,6 +11,14 @@ _MERITS = {
     "auroc": "tells right answers from wrong ones better",
     "brier": "has confidences nearer to the truth",
 }
+
+
+def paired_shares(own: Floats, other: Floats) -> Estimate:
+    """A lead in accuracy, with Agresti and Min's interval. Resampling would make four lucky questions a clear lead."""
+    wins, losses, count = int((own > other).sum()), int((own < other).sum()), len(own)
+    lead, centre = (wins - losses) / count, (wins - losses) / (count + 2)
+    reach = 1.96 * math.sqrt(wins + losses + 1 - (wins - losses) * centre) / (count + 2)
+    return Estimate(lead, (max(-1.0, min(lead, centre - reach)), min(1.0, max(lead, centre + reach))))
 
 
 def which_is_better(
@@ -36,5 +46,5 @@ def which_is_better(
 
 def _against(name: str, own: float, other: float) -> str:
     if name == "ats":
-        return f"{percent(own)} against {percent(other)}"
+        return f"{percent(own, 1)} against {percent(other, 1)}"
     return f"{'AUROC' if name == 'auroc' else 'Brier'} {own:.3f} against {other:.3f}"

@@ -21,7 +21,7 @@ from howsure.evaluation.bootstrap import (
     resampled,
     resamples,
 )
-from howsure.evaluation.comparing import which_is_better
+from howsure.evaluation.comparing import paired_shares, which_is_better
 from howsure.evaluation.consistency import differences
 from howsure.evaluation.ranking import GAP_FIGURES, Coverage, Figures, Ranking, at_shares
 
@@ -45,7 +45,12 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """How good a method's confidences are. The figures at the top are for the chosen answers that have a label."""
+    """How good a method's confidences are. The figures at the top are for the chosen answers that have a label.
+
+    >>> evaluation = howsure.evaluate(labelled)
+    >>> evaluation.auroc, round(evaluation.ats, 2)
+    (1.0, 0.67)
+    """
 
     method: str
     calibrated: bool
@@ -193,9 +198,9 @@ class Measured:
         own, other = self._values[name], baseline._values[name]
         if own is None or other is None:
             return Estimate(None, None)
-        # Accuracy is compared over all the questions, however few of one method's answers are wrong.
-        has_enough = len(self._outcomes) >= 2 * _FEWEST_OF_A_KIND
-        if not (has_enough if name == "ats" else self._has_intervals and baseline._has_intervals):
+        if name == "ats":
+            return paired_shares(self._right, baseline._right)
+        if not (self._has_intervals and baseline._has_intervals):
             return Estimate(own - other, None)
         draws = self._resampled[name] - baseline._resampled[name]
         return estimated(own - other, recentred(own - other, draws) if name in GAP_FIGURES else draws)

@@ -88,7 +88,9 @@ def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]
 
 
 def _numbered(plain: Mapping[str, str], stems: tuple[str, ...], *, lettered: bool = False) -> tuple[str, ...]:
-    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems] + ["([a-j])"] * lettered
+    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems]
+    if lettered:
+        patterns.append("([a-j])")
     for pattern in patterns:
         places = {match[1].zfill(4): name for key, name in plain.items() if (match := re.fullmatch(pattern, key))}
         if len(places) > 1 and min(places).lstrip("0") in ("", "1", "a"):

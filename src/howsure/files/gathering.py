@@ -88,7 +88,7 @@ def _warn_of_an_unknown_condition(groups: Sequence[list[Row]]) -> None:
         if _divides_evenly(groups, name):
             warnings.warn(
                 f'Rows that differ in "{name}" were scored together, as samples of one question. If it tells models '
-                f'or prompts apart, add --column "model={name}".',
+                f'or prompts apart, add `columns={{"model": "{name}"}}`.',
                 stacklevel=1,
             )
             return

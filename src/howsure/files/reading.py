@@ -46,7 +46,7 @@ def read_rows(source: Source, *, with_samples: bool, **options: Unpack[ReadOptio
         first = next(rows, None)
         if first is None:
             raise InputError(f"{source if isinstance(source, str | os.PathLike) else 'The input'} holds no rows.")
-        present = {*first.columns, *["sample"] * first.is_ours}
+        present = {*first.columns, "sample"} if first.is_ours else set(first.columns)
         if missing := [name for role, name in named if role not in present and not first.error]:
             raise InputError(f'There is no column "{missing[0]}": the first row has {", ".join(first.fields)}.')
         is_long = with_samples and "sample" in first.columns and not {"samples", "confidence"} & first.columns.keys()
@@ -66,7 +66,7 @@ def _warn_of_an_unnamed_question(row: Row) -> None:
     if texts and "question" not in row.columns and {"samples", "sample"} & row.columns.keys():
         warnings.warn(
             f'No column is known to hold the question, which sharpens the scores. If "{texts[0]}" does, '
-            f'add --column "question={texts[0]}".',
+            f'add `columns={{"question": "{texts[0]}"}}`.',
             stacklevel=1,
         )
 
@@ -133,5 +133,5 @@ def _from_json_lines(path: FilePath, encoding: str | None, requests: FilePath | 
     if not logs.is_batch_row(first):
         return records
     if requests is None:
-        raise InputError(f"{path} holds an OpenAI batch's results, but no prompts: add --requests ITS_INPUT_FILE.")
+        raise InputError(f"{path} holds an OpenAI batch's results, but no prompts: give its input file as `requests=`.")
     return logs.batch(records, text.json_lines(requests, encoding))

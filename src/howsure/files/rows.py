@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from howsure.answers.asked import Asked
+from howsure.answers.replies import without_reasoning
 from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
@@ -15,7 +16,10 @@ from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remem
 from howsure.files.memory import TableRows, items_in, plain_value
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 
-_ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
+NO_ANSWER = "(no answer)"
+"""What a sheet shows where no sample answers."""
+
+_ONE_TO_A_ROW = ' With one sample to a row, use `columns={"sample": "NAME"}`.'
 _DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))
 
 
@@ -40,9 +44,10 @@ class Row:
             raise InputError(self.error)
         if role not in self.columns:
             found = ", ".join(map(str, list(self.fields)[:12])) or "no fields"
+            hint = _ONE_TO_A_ROW if role == "samples" else ""
             raise InputError(
                 f'There is no "{dict(self.named).get(role, role)}" field (the row has {found}): '
-                f"name the one to use, as in --column {role}=NAME.{_ONE_TO_A_ROW * (role == 'samples')}"
+                f'name the one to use, as in `columns={{"{role}": "NAME"}}`.{hint}'
             )
         return self.get(role)
 
@@ -82,7 +87,7 @@ class Row:
     def samples_or_texts(self) -> Sequence[Sample | str]:
         texts = plain_value(self.required("samples"))
         if type(texts) is not list and (isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__")):
-            hint = _ONE_TO_A_ROW * bool(self.place)
+            hint = _ONE_TO_A_ROW if self.place else ""
             raise InputError(f'The samples must be a list of texts, such as ["Paris", "Lyon"].{hint}')
         if len(texts) > MAX_SAMPLES:
             raise InputError(f"There are {len(texts):,} samples: give at most {MAX_SAMPLES:,} a question.")
@@ -135,7 +140,9 @@ class Row:
     def gold(self) -> list[str]:
         gold = self.get("answers")
         if gold is None:
-            gold = self.fields.get("input_answer") if self.is_ours else self.get("answer")
+            # Beside `best`, `answer` is the model's own, even where `settings` has been removed.
+            is_scored = self.is_ours or "best" in self.fields
+            gold = self.fields.get("input_answer") if is_scored else self.get("answer")
         if isinstance(gold, Mapping):
             # SQuAD's and TriviaQA's own layouts.
             gold = gold.get("text") or gold.get("aliases")
@@ -162,11 +169,23 @@ class Row:
     def best(self) -> int | None:
         """The sample that howsure chose, if it wrote this row."""
         best, samples = self.fields.get("best"), self.get("samples")
-        if not self.is_ours or best is None:
+        if not self.is_ours:
             return None
+        if best is None:
+            return self._best_by_its_answer()
         if not isinstance(best, int | float) or (isinstance(samples, list) and best not in range(len(samples))):
             raise InputError(f'"best" is {best!r}, which is no sample\'s number: score the row again.')
         return int(best)
+
+    def _best_by_its_answer(self) -> int | None:
+        """A `best` that someone removed must not read as a question with no answer."""
+        answer = self.fields.get("answer")
+        if self.fields.get("error") or (answer in (None, NO_ANSWER) and not self.confidence()):
+            return None
+        texts = [without_reasoning(sample.text).strip() for sample in self.samples()]
+        if str(answer).strip() not in texts:
+            raise InputError('"best" is missing, and "answer" is none of the samples: score the row again.')
+        return texts.index(str(answer).strip())
 
 
 def rows_of(source: Iterable[object], role: str) -> Iterable[Row]:

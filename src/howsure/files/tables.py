@@ -46,7 +46,7 @@ def table_records(
         first = ", ".join(filter(None, _names(top[0][1])))[:200] if top else "nothing"
         raise InputError(
             f"{source} has no header with a question or samples column (it starts with {first}): "
-            "add one, or name yours, as in --column question=NAME."
+            'add one, or name yours, as in `columns={"question": "NAME"}`.'
         )
     start = strengths.index(max(strengths))
     typed = header = _names(top[start][1])

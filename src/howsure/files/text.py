@@ -28,8 +28,9 @@ def lines(path: FilePath, encoding: str | None) -> Iterator[str]:
 
 def _not_text(path: FilePath, encoding: str | None, error: Exception) -> InputError:
     if isinstance(error, UnicodeDecodeError) and error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return InputError(f"{path} is saved as UTF-16: add --encoding utf-16, or save it as UTF-8.")
-    return InputError(f"{path} cannot be read as {encoding or 'UTF-8'}: name its encoding, as in --encoding cp1252.")
+        return InputError(f'{path} is saved as UTF-16: add `encoding="utf-16"`, or save it as UTF-8.')
+    tried = encoding or "UTF-8"
+    return InputError(f'{path} cannot be read as {tried}: name its encoding, as in `encoding="cp1252"`.')
 
 
 def plain_lines(path: FilePath, encoding: str | None) -> Iterator[Record]:

@@ -78,7 +78,12 @@ def _with_own_labels(row: Row, scorer: Rescorer, *, ignored: bool) -> Labelled:
             return Labelled(row, samples, labels)
         if labels is None or not samples:
             return Labelled(row, samples, [labels] * (len(samples) or 1))
-        best = row.best if row.is_ours and "best" in row.fields else scorer.score(row).best
+        best = row.best
+        if best is None and not (row.is_ours and "best" in row.fields):
+            best = scorer.score(row).best
+        if best is None:
+            # No sample answers, and the question still counts.
+            return Labelled(row, samples, [False] * len(samples))
         return Labelled(row, samples, [labels if at == best else None for at in range(len(samples))])
 
 

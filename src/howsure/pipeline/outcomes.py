@@ -35,6 +35,10 @@ class OutcomeReader:
             result = self._rescorer.score(row)
             fields: Mapping[str, Any] = result.to_dict(with_samples=False)
             best, comparison = result.best, result.comparison
+            if not self._rescores and row.best is not None and row.best != best and not _is_labelled(item, best):
+                # A sheet's label is on the answer that it shows, which scoring it again may not choose.
+                best = row.best
+                fields = {**fields, "best": best, "answer": item.samples[best].text, "alternatives": []}
         else:
             fields, best = row.fields, row.best
         if len(item.samples) == 1 or fields.get("error"):
@@ -56,6 +60,10 @@ class OutcomeReader:
             metrics={} if self._rescores else row.sureness(),
         )
         return Evaluated(fields, outcome)
+
+
+def _is_labelled(item: Labelled, sample: int | None) -> bool:
+    return sample is not None and item.label_of(sample) is not None
 
 
 def _is_share(value: object) -> bool:

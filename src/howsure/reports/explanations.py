@@ -16,7 +16,7 @@ from howsure.core.maths import ratio
 from howsure.evaluation.bootstrap import Estimate, estimate, percent, resampled
 from howsure.files.rows import Row
 from howsure.reports import figures
-from howsure.reports.page import Entry, Report, Section, Table, brief
+from howsure.reports.page import Entry, Report, Section, Table, Tone, brief
 
 _NESTED = ("settings", "sources", "split", "shares", "wordings", "readings", "changes", "stages")
 _ANSWERS_SHOWN = 3
@@ -107,11 +107,9 @@ def _findings(verdicts: Counter[str], means: Mapping[str, Estimate]) -> list[str
         f"{scope} answers to a question differ {percent(sum(parts.values()))} of the time. "
         f"Of those percentage points, {100 * parts[largest]:.0f} come from {largest}."
     ]
-    advice: Any = ADVICE
+    advice: dict[str, str] = {verdict: " ".join(sentences) for verdict, sentences in ADVICE.items()}
     return found + [
-        f"{count:,} of {verdicts.total():,}: {' '.join(advice[name])}"
-        for name, count in verdicts.most_common()
-        if name in advice
+        f"{count:,} of {verdicts.total():,}: {advice[name]}" for name, count in verdicts.most_common() if name in advice
     ]
 
 
@@ -124,7 +122,7 @@ def _entry(row: Row, fields: Mapping[str, Any]) -> Entry:
         details += [(brief(next(iter(example["answers"]))), brief(example["text"])) for example in examples]
     if fields["verdict"] == "slips":
         details += [("Changed", brief(f"{change['first']} → {change['checked']}")) for change in fields["changes"]]
-    tone: Any = "bad" if fields["verdict"] in CAUSES else "good" if fields["verdict"] == "consistent" else ""
+    tone: Tone = "bad" if fields["verdict"] in CAUSES else "good" if fields["verdict"] == "consistent" else ""
     return Entry(
         brief(row.asked().text),
         brief(fields["error"] or fields["advice"]),

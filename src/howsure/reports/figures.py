@@ -132,10 +132,11 @@ def heatmap(axis: Any, series: Series, title: str, extent: float, *, signed: boo
     """Each cell shows its value, over half the width of its interval."""
     points = [_points(list(row.values())) for row in series.values()]
     values = np.array([row for row, _ in points])
-    axis.imshow(values, cmap="RdBu" if signed else "Blues", vmin=-extent * signed, vmax=extent, aspect="auto")
+    axis.imshow(values, cmap="RdBu" if signed else "Blues", vmin=-extent if signed else 0, vmax=extent, aspect="auto")
+    sign = "+" if signed else ""
     for (row, column), value in np.ndenumerate(values):
         error = points[row][1][:, column].mean()
-        text = "" if np.isnan(value) else f"{value:{'+' * signed}.2f}" + ("" if np.isnan(error) else f"\n±{error:.2f}")
+        text = "" if np.isnan(value) else f"{value:{sign}.2f}" + ("" if np.isnan(error) else f"\n±{error:.2f}")
         axis.text(
             column,
             row,

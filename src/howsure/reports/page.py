@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _LONGEST_TEXT = 400
 
+Tone = Literal["good", "bad", ""]
+
 
 class Table(NamedTuple):
     caption: str
@@ -40,7 +42,7 @@ class Entry(NamedTuple):
     answer: str
     value: float | None
     tag: str
-    tone: Literal["good", "bad", ""]
+    tone: Tone
     details: Sequence[tuple[str, str]]
     """Each a short label and a text."""
     folded: Sequence[tuple[str, str]] = ()
@@ -55,7 +57,13 @@ def brief(text: object) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """From `report`: its findings in words, and the page with its figures."""
+    """From `report`: its findings in words, and the page with its figures.
+
+    >>> page = howsure.report(labelled)
+    >>> page.findings[0]
+    'Agreement tells right answers from wrong ones: its AUROC is 1.000 ...'
+    >>> page.save("report.html")
+    """
 
     title: str
     findings: list[str]

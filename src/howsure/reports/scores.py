@@ -11,10 +11,11 @@ from howsure.core.errors import InputError
 from howsure.evaluation.bootstrap import Estimate, figure, is_above, percent
 from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
 from howsure.evaluation.ranking import Ranking
+from howsure.files.rows import NO_ANSWER
 from howsure.pipeline.labels import Labelled, about
 from howsure.pipeline.outcomes import OutcomeReader
 from howsure.reports import figures
-from howsure.reports.page import Entry, Report, Section, Table, brief
+from howsure.reports.page import Entry, Report, Section, Table, Tone, brief
 
 _RIVALS_SHOWN = 4
 _GOLD_SHOWN = 3
@@ -76,7 +77,7 @@ def _baselines(item: Labelled, fields: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry:
-    alone = {"answer": fields.get("error") or fields.get("answer") or "(no answer)"}
+    alone = {"answer": fields.get("error") or fields.get("answer") or NO_ANSWER}
     chosen, *rivals = fields.get("alternatives") or [alone]
     others = [(percent(rival["share"]), brief(rival["final_answer"] or rival["answer"])) for rival in rivals]
     gold = [("Gold", brief(text)) for text in _nearest_first(item.row.gold(), str(chosen["answer"]))]
@@ -84,11 +85,13 @@ def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry
     details = [*others[:_RIVALS_SHOWN], *gold[:_GOLD_SHOWN], *doubtful[:_RIVALS_SHOWN]]
     folded = [*others[_RIVALS_SHOWN:], *gold[_GOLD_SHOWN:], *doubtful[_RIVALS_SHOWN:]]
     is_judged = outcome.correct is not None and outcome.confidence is not None
-    tags = [("right" if outcome.correct else "wrong")] * is_judged + ["abstained"] * outcome.abstained
+    tags = ["right" if outcome.correct else "wrong"] if is_judged else []
+    if outcome.abstained:
+        tags.append("abstained")
     value = None if outcome.confidence is None else round(outcome.confidence, 6)
     tag = "not scored" if fields.get("error") else ", ".join(tags)
-    tone = ("good" if outcome.correct else "bad") if is_judged else ""
-    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details, folded)  # type: ignore[arg-type]
+    tone: Tone = ("good" if outcome.correct else "bad") if is_judged else ""
+    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details, folded)
 
 
 def _nearest_first(gold: Sequence[str], answer: str) -> list[str]:
@@ -105,9 +108,9 @@ def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str)
         "Could not score": len(entries) - len(outcomes),
     }
     found += [f"{what} {count:,}." for what, count in counts.items() if count]
-    return found + ["Agreement ranks answers, but is not their chance of being right: fit a calibration for that."] * (
-        scale == "Agreement"
-    )
+    if scale == "Agreement":
+        found.append("Agreement ranks answers, but is not their chance of being right: fit a calibration for that.")
+    return found
 
 
 def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -> list[str]:
@@ -127,10 +130,8 @@ def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -
             f"Answering only the surest {percent(half.answered)}, at {half.threshold} and above, "
             f"would cut errors from {percent(everything.error, 1)} to {percent(half.error, 1)}."
         )
-    sure = [outcome.correct for outcome in labelled if (outcome.confidence or 0) >= _SURE]
-    found += [
-        f"Of the labelled answers at {_SURE} and above, {sure.count(False):,} in {len(sure):,} are wrong."
-    ] * bool(sure)
+    if sure := [outcome.correct for outcome in labelled if (outcome.confidence or 0) >= _SURE]:
+        found.append(f"Of the labelled answers at {_SURE} and above, {sure.count(False):,} in {len(sure):,} are wrong.")
     metrics = evaluation.metrics
     if better := next((name for name, each in metrics.items() if _is_clear(each["lead"], len(metrics))), None):
         found.append(f"Here {better} ranks answers better, at {figure(metrics[better]['auroc'].value)}.")

@@ -57,7 +57,7 @@ def _validation(summary: Summary) -> Section:
     header = ["Data set", *map(str.upper, SOURCES)]
     tables = [
         Table(
-            f"AUROC / AUPRC, with labels from {words}" + " (Table 1)" * (kind == "separate"),
+            f"AUROC / AUPRC, with labels from {words}" + (" (Table 1)" if kind == "separate" else ""),
             header,
             rows({d: each[kind] for d, each in summary["validation"].items()}, SOURCES),
             kind != "separate",

@@ -73,6 +73,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         out.print(table)
     if evaluation.metrics:
         table = table_of("Metric", "AUROC", "Lead over the confidence", "AUARC")
+        table.collapse_padding = True
         for name, each in evaluation.metrics.items():
             table.add_row(
                 literal(name), figure(*each["auroc"]), figure(*each["lead"], sign="+"), figure(*each["auarc"])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.chain.estimators import SOURCES
-from howsure.core.maths import defined, known_mean
+from howsure.core.maths import defined, known_mean, rounded
 from howsure.core.notebook import card
 from howsure.core.records import FilePath, Floats
 from howsure.core.storage import opened_json, save_json
@@ -45,7 +45,12 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Advice:
-    """From `select`: metrics and models, best first. Pass `options` on to `run` or `ask`."""
+    """From `select`: metrics and models, best first. Pass `options` on to `run` or `ask`.
+
+    >>> advice = howsure.select(labelled, model=model, embedder="none", limit=2)
+    >>> advice.options["metrics"]
+    ['semantic_entropy']
+    """
 
     metrics: list[Ranked]
     models: list[Ranked]
@@ -127,7 +132,7 @@ def advise(
     def ranks(scenario: Scenario, model: int | None = None) -> Any:
         found = scores(rules[scenario], scenario, resampled, placed(tasks[:, None], family))
         found = found if model is None else found[:, model]
-        if rules[scenario] == "paper" and len(found[0]) > 1 and np.ptp(found[0].round(12)) == 0:
+        if rules[scenario] == "paper" and len(found[0]) > 1 and np.ptp(rounded(found[0])) == 0:
             notes.append(_RANKS_NOTHING.format(choice="models" if scenario == "model" else "metrics"))
             rules[scenario] = "fixed"
             return ranks(scenario, model)
@@ -158,7 +163,7 @@ def advise(
 
 
 def _ranked(names: Sequence[str], values: Floats, merits: Floats, profiles: Floats) -> list[Ranked]:
-    values = np.nan_to_num(values.round(12), nan=-np.inf)
+    values = np.nan_to_num(rounded(values), nan=-np.inf)
     leaders = values[1:] == values[1:].max(axis=1, keepdims=True)
     firmness = (leaders / leaders.sum(axis=1, keepdims=True)).mean(axis=0)
     # Of equal standings, that in the source with the higher value tells more.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from howsure.core.maths import shared_information
+from howsure.core.maths import rounded, shared_information
 from howsure.core.records import Floats, Ints
 
 BINS = 4
@@ -27,7 +27,7 @@ def information(x: Floats, y: Floats, weights: Floats, bins: int = BINS) -> Floa
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(len(ys)), (_PERMUTATIONS, 1)), axis=1)
     corrected = raw[0] - shared_information(xs.T @ ys[orders]).mean()
     spread = raw[1:] - raw[1:].sum() / max(len(raw) - 1, 1)
-    return np.maximum(0, corrected + np.r_[0, spread]).round(12)  # type: ignore[no-any-return]
+    return rounded(np.maximum(0, corrected + np.r_[0, spread]))
 
 
 def difficulty_bins(accuracy: Floats) -> Ints:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.core.maths import known_mean, ratio
+from howsure.core.maths import known_mean, ratio, rounded
 from howsure.core.records import Floats
 from howsure.evaluation.bootstrap import estimate
 from howsure.studies.profiles.ndcg import ndcg
@@ -49,7 +49,7 @@ def _figures(ndcgs: Mapping[str, Floats]) -> dict[str, Any]:
             "ndcg": estimate(values[-1]),
             "at": [estimate(at_top) for at_top in values],
             "gain": estimate(ratio(values[-1], random) - 1),
-            "distance_closed": estimate(ratio(values[-1] - random, (1 - random).round(12))),
+            "distance_closed": estimate(ratio(values[-1] - random, rounded(1 - random))),
             "over_fixed": estimate(values[-1] - ndcgs["fixed"][-1]),
         }
         for name, values in ndcgs.items()

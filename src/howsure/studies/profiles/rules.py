@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from howsure.core.maths import cosines, known_mean
+from howsure.core.maths import cosines, known_mean, rounded
 from howsure.core.records import Floats
 
 Rule = Literal["fixed", "prior", "paper"]
@@ -92,5 +92,5 @@ def scores(rule: Rule, scenario: Scenario, known: Cells, task: Floats) -> Any:
 
 
 def _standard(values: Floats) -> Any:
-    deviations = (values - values.mean(axis=-1, keepdims=True)).round(12)
+    deviations = rounded(values - values.mean(axis=-1, keepdims=True))
     return deviations / np.maximum(values.std(axis=-1, keepdims=True), 1e-12)
