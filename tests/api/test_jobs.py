@@ -74,7 +74,7 @@ def test_encodings(paths):
         source.write_bytes(line.encode(written))
         howsure.score_file(source, output, encoding=named)
         assert read_rows(output)[0]["answer"] == "naïve"
-    with pytest.raises(howsure.InputError, match="--encoding"):
+    with pytest.raises(howsure.InputError, match="encoding="):
         howsure.score_file(source, output)
 
 

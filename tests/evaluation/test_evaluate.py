@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import howsure
-from howsure.cli.show.evaluations import show_evaluation
+from howsure.cli.show.evaluations import show_evaluation, show_fit
 from tests.planted import planted_rows, with_labels
 from tests.support import read_rows, vector, write_rows
 
@@ -170,3 +170,10 @@ def test_four_lucky_questions_are_no_clear_lead():
     confidences = np.full(600, 0.5)
     evaluation = howsure.evaluate(*(rated(confidences, np.arange(600) < right) for right in (300, 304)))
     assert evaluation.comparisons[0].startswith("Neither")
+
+
+@pytest.mark.slow
+def test_a_certified_threshold_is_printed_in_full(capsys):
+    calibration = howsure.fit(planted_rows(300), aggregator="platt", max_error=0.3)
+    show_fit(calibration)
+    assert float(re.search(r"threshold ([\d.]+):", capsys.readouterr().out)[1]) == calibration.certificate.threshold

@@ -145,24 +145,25 @@ def test_failed_stages_are_no_evidence_on_the_page():
     alone, report = howsure.report([sound]), howsure.report([sound, unusable])
     assert report.findings[0] == alone.findings[0].replace("Two", "Leaving out the 1 unusable, two")
     assert "(unreadable)" not in str(report.entries)
+    assert b"not measured" in report.figures[1].image("svg")
     assert "76 copied" in report.sections[0].tables[0].rows[0]
 
 
 @pytest.mark.slow
 def test_nothing_is_hidden_unmarked_and_back_keeps_the_search(open_page, tmp_path):
-    aliases = ["Samuel Clemens", "Sieur de Conte", "Josh", "Snodgrass", "Mark Twain"]
+    aliases = ["Samuel Clemens", "Sieur de Conte", "Josh", "Mark Twain Jr", "Mark Twain"]
     rows = [*planted_rows(20), {"question": "Who wrote it?", "samples": ["Mark Twain"] * 2, "answers": aliases}]
     howsure.report(rows, tmp_path / "page.html")
     (tmp_path / "other.html").write_text("<p>Elsewhere</p>")
     page = open_page(tmp_path / "page.html")
     page.fill("#search", "wrote")
-    evidence = page.inner_text("#questions td:last-child").split()
-    assert (evidence[:2], evidence[-2:]) == (["GoldMark", "Twain"], ["2", "more"])
-    for alias in aliases:
+    evidence = page.inner_text("#questions td:last-child").strip().splitlines()
+    assert (evidence[0], evidence[-1]) == ("GoldMark Twain", "2 more")
+    for alias in aliases[:4]:
         page.fill("#search", alias)
         assert alias in page.inner_text("#questions tbody")
     page.select_option("#tag", "right")
     page.goto((tmp_path / "other.html").as_uri())
     page.go_back()
     expect(page.locator("#count")).to_have_text("1 of 21")
-    assert (page.input_value("#search"), page.input_value("#tag")) == ("Mark Twain", "right")
+    assert (page.input_value("#search"), page.input_value("#tag")) == ("Mark Twain Jr", "right")

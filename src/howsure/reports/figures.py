@@ -94,6 +94,10 @@ def bars(axis: Any, series: Series, unit: str = "", title: str = "", *, slanted:
         axis.bar(
             places, values, width * 0.92, yerr=errors, color=colour, label=label(name), error_kw={"elinewidth": 0.8}
         )
+        # A missing bar would read as 0.
+        for place in places[np.isnan(values)]:
+            axis.text(place, 0, " not measured", rotation=90, ha="center", va="bottom", color=GREY)
+        axis.update_datalim([(places[0] - width / 2, 0), (places[-1] + width / 2, 0)])
     _frame(axis, series, unit, title, slanted=slanted)
 
 

@@ -96,8 +96,15 @@ def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry
 
 def _nearest_first(gold: Sequence[str], answer: str) -> list[str]:
     """So that the alias which made an answer right is in view."""
-    answer = brief(answer)
-    return sorted(gold, key=lambda alias: -fuzz.token_set_ratio(alias, answer, processor=utils.default_process))
+    answer = utils.default_process(brief(answer))
+    said = set(answer.split())
+
+    def nearness(alias: str) -> tuple[float, float]:
+        alias = utils.default_process(alias)
+        words = set(alias.split())
+        return len(words & said) / max(len(words), 1), fuzz.ratio(alias, answer)
+
+    return sorted(gold, key=nearness, reverse=True)
 
 
 def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str) -> list[str]:

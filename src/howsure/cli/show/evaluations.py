@@ -43,7 +43,7 @@ def show_fit(calibration: Calibration) -> None:
 
 def _promise(certificate: Certificate) -> str:
     return (
-        f"Certified threshold {certificate.threshold:.3f}: with {1 - certificate.risk:.0%} confidence, at most "
+        f"Certified threshold {certificate.threshold}: with {1 - certificate.risk:.0%} confidence, at most "
         f"{certificate.max_error:.0%} of the answers given are wrong. It answered {certificate.answered:,} of "
         f"{certificate.questions:,} questions, {certificate.wrong:,} of them wrongly."
     )

@@ -90,7 +90,7 @@ def _why_abstained(result: Result) -> str:
         return "No answer: no sample gave one."
     if (threshold := result.settings.get("threshold")) is None:
         return "No answer: the calibration certifies no threshold."
-    return f"No answer: the confidence is below the threshold of {threshold:.3g}."
+    return f"No answer: the confidence is below the threshold of {threshold:.12g}."
 
 
 def _confidence_line(result: Result) -> Text:
