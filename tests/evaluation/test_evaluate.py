@@ -177,3 +177,8 @@ def test_a_certified_threshold_is_printed_in_full(capsys):
     calibration = howsure.fit(planted_rows(300), aggregator="platt", max_error=0.3)
     show_fit(calibration)
     assert float(re.search(r"threshold ([\d.]+):", capsys.readouterr().out)[1]) == calibration.certificate.threshold
+
+
+def test_a_row_with_no_confidence_is_not_dropped_in_silence():
+    evaluation = howsure.evaluate([*rated([0.9, 0.2], [True, False]), {"confidence": "", "correct": False}])
+    assert "1 labelled rows have no confidence" in evaluation.notes[-1]

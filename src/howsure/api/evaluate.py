@@ -25,6 +25,7 @@ class _Method:
         self.outcomes: dict[tuple[str, int], Outcome] = {}
         self.calibrated = True
         self._seen: Counter[str] = Counter()
+        self.unscored = 0
 
     def add(self, item: Labelled) -> None:
         question = f"{item.row.get('id')}\n{item.row.get('question') or ''}"
@@ -36,6 +37,8 @@ class _Method:
         if outcome:
             self.outcomes[question, self._seen[question]] = outcome
             self.calibrated &= bool(fields.get("calibrated"))
+        else:
+            self.unscored += 1
 
 
 @spells_out_keywords
@@ -74,6 +77,8 @@ def evaluate(
     evaluation = first.evaluation()
     if left_out := len(methods[0].outcomes) - len(shared):
         evaluation.notes.append(f"{left_out:,} questions are left out, since not every method's answer has a label.")
+    if unscored := methods[0].unscored:
+        evaluation.notes.append(f"{unscored:,} labelled rows have no confidence, or one sample, and are left out.")
     return replace(evaluation, compared=[other.evaluation(first) for other in rest])
 
 

@@ -67,7 +67,7 @@ def plain_value(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list):
         are_plain = _ALREADY_PLAIN.issuperset(map(type, value))
         return value if are_plain else [plain_value(item, depth + 1) for item in value]
-    if isinstance(value, Mapping):
+    if isinstance(value, (dict, Mapping)):
         return {name: plain_value(item, depth + 1) for name, item in value.items()}
     if type(value).__name__ in _MISSING_TYPES:
         return None
