@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from howsure.answers.tokens import tokens
-from howsure.core.maths import cosines, each_its_own, entropy_of
+from howsure.core.maths import cosines, each_its_own, entropy_of, rounded
 from howsure.core.records import Floats
 from howsure.similarity.lexical import rouge_l
 
@@ -33,7 +33,7 @@ def aleatoric(paraphrases: Floats, clarifications: Floats) -> dict[str, float]:
     difference = paraphrases - clarifications
     return {
         # Rounded, or equal texts would differ in the last digit, which ranks would then follow.
-        "au": float((1 - alike).round(12).clip(0, 2).mean()),
+        "au": float(rounded(1 - alike).clip(0, 2).mean()),
         "au_l1": float(np.abs(difference).sum(axis=1).mean()),
         "au_l2": float(np.linalg.norm(difference, axis=1).mean()),
     }
@@ -45,8 +45,9 @@ def epistemic(checked: Sequence[Hashable | None]) -> float:
 
 
 def operational(first: Sequence[Hashable | None], checked: Sequence[Hashable | None]) -> float:
-    """OU: the Jensen-Shannon divergence of the first and the checked answers."""
-    before, after = each_its_own(first), each_its_own(checked)
+    """OU: the Jensen-Shannon divergence of the first and the checked answers, where both could be read."""
+    pairs = [pair for pair in zip(first, checked, strict=True) if None not in pair]
+    before, after = [answer for answer, _ in pairs], [answer for _, answer in pairs]
     return max(0.0, round(entropy_of(before + after) - (entropy_of(before) + entropy_of(after)) / 2, 12))
 
 

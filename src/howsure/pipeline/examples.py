@@ -54,12 +54,12 @@ class Gathered:
             raise InputError("These samples were stopped early: fit on a run without `early_stop=`.")
         self._check_made_alike(without(only(row.settings, [*DRAWING, *self._must_match]), ["samples"]))
         self.recorded_metrics = self.recorded_metrics & metrics.keys() if self._entries else set(metrics)
-        # A row with no answer has no sample to carry its "no".
-        has_label = item.has_label or row.labels(len(item.labels)) is False
         place = self._file.tell()
         asked = [folded(_text(row.get(role))) for role in ("question", "context", "choices")]
         question = hash(tuple(asked)) if asked[0] else place
-        self._entries.append(_Entry(place=place, samples=len(item.samples), has_label=has_label, question=question))
+        self._entries.append(
+            _Entry(place=place, samples=len(item.samples), has_label=item.has_label, question=question)
+        )
         pickle.dump((item.samples, row.asked(), metrics, item.labels), self._file)
 
     def _check_made_alike(self, settings: Settings) -> None:
