@@ -12,7 +12,9 @@ from howsure.chain.formats import Format
 from howsure.chain.rewrites import paraphrase_fault
 from howsure.core.records import Question, Sample
 from howsure.core.templates import Templates
+from howsure.files.reading import read_rows
 from howsure.metrics.probes import stated_chance
+from tests import support
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)))
 
@@ -82,12 +84,13 @@ def test_replies(question, replies, choices, reason):
         assert paraphrase_fault(form.original, Sample(form.original)) is not None
 
 
-def only_our_errors(work):
+def unless_refused(work):
+    """None for one of our own errors. Any other fails the test."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return work()
-        except howsure.HowsureError as error:
-            return str(error)
+        except howsure.HowsureError:
+            return None
 
 
 @settings(max_examples=fuzz.max_examples // 2)
@@ -102,8 +105,13 @@ def test_damaged_rows(changes, settings):
         **howsure.score(["Lima", "Oslo"], metrics="degree").to_dict(),
     } | changes
     row["settings"] |= settings
-    assert only_our_errors(lambda: howsure.score_many([row], metrics="npe")[0].to_dict())
-    assert only_our_errors(lambda: howsure.evaluate([row]))
+    sound = {"samples": ["Lima", "Lima"]}
+    with warnings.catch_warnings(action="ignore"):
+        damaged, neighbour = howsure.score_many([row, sound], metrics="npe")
+    assert (damaged.error is None) == (damaged.confidence is not None and 0 <= damaged.confidence <= 1)
+    assert (damaged["confidence"], neighbour.confidence) == (damaged.confidence, 1)
+    if evaluation := unless_refused(lambda: howsure.evaluate([row])):
+        assert evaluation.questions <= 1
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "json", "txt", "xlsx", "parquet", "eval"])
@@ -112,4 +120,11 @@ def test_damaged_rows(changes, settings):
 def test_files(tmp_path_factory, ending, content):
     source = tmp_path_factory.getbasetemp() / f"fuzz.{ending}"
     source.write_bytes(content)
-    assert only_our_errors(lambda: howsure.score_file(source, source.with_name("fuzzed.csv")))
+    output = source.with_name("fuzzed.jsonl")
+    output.unlink(missing_ok=True)
+    summary = unless_refused(lambda: howsure.score_file(source, output))
+    assert output.exists() == (summary is not None)
+    if summary:
+        written = support.read_rows(output)
+        assert len(written) == summary.rows == len(unless_refused(lambda: list(read_rows(source, with_samples=True))))
+        assert sum(row["confidence"] is None for row in written) == summary.failed

@@ -107,7 +107,7 @@ def test_strict_reading(name, choices):
     inputs, expected = vector(f"extract_{name}")
     form = Format(Question("Which?", choices=choices), Templates())
     found = [form.answer(Sample(reply)) for reply in inputs["replies"]]
-    assert found == (["The Eiffel  Tower", None] if name == "reading" else expected)
+    assert found == expected
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -64,7 +66,18 @@ def test_a_bad_config_is_named(tmp_path, setting, words):
 
 def test_the_papers_protocol_passes_a_dry_run():
     printed = " ".join(command("study", ROOT / "studies/paper.toml", "--dry-run").stdout.split())
-    assert "3,750 questions and 840,000 samples" in printed
+    assert f"{5 * 5 * 150:,} questions" in printed
+
+
+def test_a_dry_run_counts_the_samples_that_a_study_draws(planted_study):
+    """The planted models' rewrites all pass, so nothing is asked for again."""
+    folder, config, _ = planted_study
+    drawn = 0
+    for path in (folder / "samples").glob("*.sqlite"):
+        with closing(sqlite3.connect(path)) as store:
+            drawn += store.execute("SELECT COUNT(*) FROM samples").fetchone()[0]
+    with pytest.warns(UserWarning, match="no ceiling"):
+        assert sum(cell.samples for cell in howsure.estimate_study(config)) == drawn
 
 
 @pytest.mark.slow

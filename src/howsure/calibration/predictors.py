@@ -14,7 +14,8 @@ SIMILARITY_CLIP = 1e-4
 
 
 def sigmoid(logits: Any) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits))  # type: ignore[no-any-return]
+    chances: Floats = np.exp(-np.logaddexp(0, -logits))
+    return chances
 
 
 class Logistic(Stored):
@@ -91,7 +92,8 @@ class Forest(Stored):
         row, nodes = np.arange(len(flat))[:, None], np.array([self.roots]).repeat(len(flat), axis=0)
         for _ in range(self.depth):
             nodes = np.where(flat[row, feature[nodes]] <= threshold[nodes], left[nodes], right[nodes])
-        return chance[nodes].mean(axis=-1).reshape(features.shape[:-1])  # type: ignore[no-any-return]
+        means: Floats = chance[nodes].mean(axis=-1)
+        return means.reshape(features.shape[:-1])
 
     @model_validator(mode="after")
     def _is_one_table(self) -> Self:

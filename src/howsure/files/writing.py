@@ -57,8 +57,13 @@ def _converter(output: Path) -> Callable[[_Spool, Path], None]:
     if suffix == ".parquet":
         with needs_extra("tables", "Writing Parquet"):
             import pyarrow  # noqa: F401
-    converters = {".json": _json, ".csv": partial(_table, ","), ".tsv": partial(_table, "\t"), ".parquet": _parquet}
-    return converters.get(suffix, _json_lines)  # type: ignore[return-value]
+    converters: dict[str, Callable[[_Spool, Path], None]] = {
+        ".json": _json,
+        ".csv": partial(_table, ","),
+        ".tsv": partial(_table, "\t"),
+        ".parquet": _parquet,
+    }
+    return converters.get(suffix, _json_lines)
 
 
 def _json_lines(rows: _Spool, path: Path) -> None:
