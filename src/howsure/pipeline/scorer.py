@@ -17,7 +17,7 @@ from howsure.core.errors import InputError
 from howsure.core.keywords import picked
 from howsure.core.lazy import cached
 from howsure.core.maths import rounded
-from howsure.core.records import Sample
+from howsure.core.records import Sample, Verdict
 from howsure.core.sampling import is_greedy
 from howsure.core.settings import Settings, without
 from howsure.files.rows import Row
@@ -26,6 +26,8 @@ from howsure.pipeline.judging import check_judged
 from howsure.pipeline.result import Result
 from howsure.similarity import Similarity, SimilarityLike, resolve_similarity
 from howsure.similarity.judge import JudgeSimilarity
+
+_ONLY_WHEN_SET = ("threshold", "fields", "ordered")
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -83,6 +85,10 @@ class Scorer:
     def is_judged(self) -> bool:
         return isinstance(self.similarity, JudgeSimilarity)
 
+    def check_early_stop(self, stops_early: bool | None) -> None:
+        if stops_early and self.is_judged:
+            raise InputError("The judge sees all the samples at once: leave out `early_stop=`.")
+
     @property
     def decides(self) -> bool:
         """Whether a low confidence is abstained on."""
@@ -100,23 +106,22 @@ class Scorer:
             settings["threshold"] = self.threshold
         return settings
 
-    def compare(self, samples: Sequence[Sample | str], asked: Asked) -> Comparison:
+    def compare(self, samples: Sequence[Sample | str], asked: Asked, verdict: Verdict | None = None) -> Comparison:
         if asked.field_rules != self.field_rules:
             asked = copy(asked)
             asked.field_rules = self.field_rules
-        return Comparison(samples, asked, self.similarity)
-
-    def compare_recorded(self, row: Row) -> Comparison:
-        """With any verdict that the row holds."""
-        comparison = self.compare(row.samples_or_texts(), row.asked())
-        if row.is_ours and (verdict := row.verdict(comparison.size)):
+        comparison = Comparison(samples, asked, self.similarity)
+        if verdict:
             comparison.take_verdict(verdict)
         return comparison
 
+    def compare_recorded(self, row: Row) -> Comparison:
+        """With any verdict that the row holds."""
+        samples = row.samples_or_texts()
+        return self.compare(samples, row.asked(), row.verdict(len(samples)))
+
     def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
-        settings = (
-            without(drawn_with, ["threshold", "fields", "ordered"]) | self.settings if drawn_with else self.settings
-        )
+        settings = without(drawn_with, _ONLY_WHEN_SET) | self.settings if drawn_with else self.settings
         if comparison.verdict:
             settings = settings | {"judged_by": comparison.verdict.judge}
         check_judged(comparison)
@@ -142,7 +147,9 @@ class Scorer:
             settings=settings,
             comparison=comparison,
         )
-        if self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget}):
+        is_as_fitted = self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget})
+        # Failed requests move a confidence in ways that no label has vouched for.
+        if is_as_fitted and "failed" not in comparison.non_answers:
             if self.certificate and self.certificate.early_stop == stops_early and not result.abstained:
                 result.max_error = self.certificate.max_error
             if budget == comparison.size:
