@@ -1,28 +1,44 @@
 """How sure is a language model? Sample several answers, compare them, and turn agreement into a confidence."""
 
-from howsure.api import ask, ask_many, score, score_many
-from howsure.calibration.saved import Calibration, load_calibration
-from howsure.cascade import Fallback
-from howsure.errors import HowsureError, InputError, MissingExtraError, ModelError
-from howsure.estimating import estimate
-from howsure.evaluating import evaluate
-from howsure.evaluation.report import Evaluation
-from howsure.explaining import explain, explain_many
-from howsure.fitting import fit
-from howsure.jobs import Summary, explain_file, run, score_file
-from howsure.labelling import export_sheet
-from howsure.metrics import Evidence, Metric, register_metric
+from howsure.answers.replies import Reply
+from howsure.api.calls import (
+    ask,
+    ask_many,
+    estimate,
+    explain,
+    explain_file,
+    explain_many,
+    run,
+    score,
+    score_file,
+    score_many,
+)
+from howsure.api.client import Client
+from howsure.api.evaluate import evaluate
+from howsure.api.fit import fit
+from howsure.api.jobs import Summary
+from howsure.api.report import report
+from howsure.api.select import select
+from howsure.api.sheet import export_sheet
+from howsure.api.study import Study, estimate_study, study
+from howsure.calibration.calibration import Calibration, load_calibration
+from howsure.chain.explanation import Explanation
+from howsure.core.errors import HowsureError, InputError, MissingExtraError, ModelError
+from howsure.core.records import Sample, Usage
+from howsure.core.sampling import Request
+from howsure.core.templates import export_prompts
+from howsure.evaluation.evaluation import Evaluation
+from howsure.metrics import Counts, Evidence, Metric, register_metric
 from howsure.models import FunctionModel, Model, load_model
+from howsure.models.pooled import PooledModel
 from howsure.models.threads import awaitable as _awaitable
-from howsure.profiles.advice import Advice
-from howsure.records import Sample, Usage
-from howsure.reporting import Report, report
-from howsure.results import Alternative, Result
-from howsure.selecting import select
+from howsure.pipeline.cascade import Fallback
+from howsure.pipeline.result import Alternative, Result
+from howsure.reports.page import Report
 from howsure.similarity import Similarity
-from howsure.sources.explanation import Explanation
-from howsure.studying import Study, estimate_study, study
-from howsure.templates import export_prompts
+from howsure.studies.profiles.advice import Advice
+
+__version__ = "0.2.0"
 
 ask_async = _awaitable(ask)
 ask_many_async = _awaitable(ask_many)
@@ -34,6 +50,8 @@ __all__ = [
     "Advice",
     "Alternative",
     "Calibration",
+    "Client",
+    "Counts",
     "Evaluation",
     "Evidence",
     "Explanation",
@@ -45,7 +63,10 @@ __all__ = [
     "MissingExtraError",
     "Model",
     "ModelError",
+    "PooledModel",
+    "Reply",
     "Report",
+    "Request",
     "Result",
     "Sample",
     "Similarity",

@@ -13,7 +13,7 @@ from howsure.answers.values.formulas import FORMULA_IN_TEXT
 from howsure.answers.values.latex import without_latex
 from howsure.answers.values.records import canonical
 from howsure.answers.values.scanning import values_in
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 _SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
 _SCALE = re.compile(r"(?<![\d.])[01](?!\d)[^\d\n]{1,30}?(\d{1,3})(?!\d)|(?:/|out of )(\d{1,3})")

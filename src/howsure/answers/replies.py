@@ -20,7 +20,7 @@ from howsure.answers.kinds.verdict import VERDICT
 from howsure.answers.reasoning import without_reasoning
 from howsure.answers.said import Said
 from howsure.answers.statements import ends_inside_box
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 __all__ = ["KINDS", "NonAnswer", "Reply", "without_reasoning", "yes_or_no"]
 

@@ -10,7 +10,7 @@ from howsure.answers.statements import after_named_reasoning, is_working, stated
 from howsure.answers.tidying import without_markup, without_pleasantries
 from howsure.answers.tokens import sentences
 from howsure.answers.values.latex import without_latex
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 DECORATION = " \t\n*_`\"'.。।!,;:"
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")

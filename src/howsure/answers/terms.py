@@ -10,7 +10,7 @@ import regex
 from howsure.answers.languages import Language, fold, language_of
 from howsure.answers.languages.language import any_of, phrases_of
 from howsure.answers.values.numbers import number_words
-from howsure.lazy import Memo
+from howsure.core.lazy import Memo
 
 NEGATED = "¬"
 PRICE = "$"

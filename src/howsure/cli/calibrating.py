@@ -9,11 +9,14 @@ import howsure
 from howsure.calibration.methods import METHODS
 from howsure.cli.grouping import grouped
 from howsure.cli.options import (
+    FieldsFlag,
     GradeFlags,
     Json,
+    OrderedFlag,
     Output,
     ReadFlags,
     SimilarityFlag,
+    field_names,
 )
 from howsure.cli.show.evaluations import show_evaluation, show_fit
 from howsure.cli.show.jobs import counted
@@ -22,11 +25,17 @@ from howsure.cli.terminal import err, literal, out, print_json
 
 @grouped
 def sheet(
-    scored: Annotated[Path, typer.Argument(help="The output of `run` or `score`.")], output: Output, reading: ReadFlags
+    scored: Annotated[Path, typer.Argument(help="The output of `run` or `score`.")],
+    output: Output,
+    reading: ReadFlags,
+    limit: Annotated[int | None, typer.Option(help="Only this many rows, drawn at random.")] = None,
+    seed: Annotated[int, typer.Option(help="Decides which.")] = 0,
 ) -> None:
     """Export the chosen answers as a sheet for people to label, which `fit` reads back."""
-    count = howsure.export_sheet(scored, output, **reading.options())
-    err.print(literal(f'Wrote {counted(count, "row")} to {output}. Put yes or no under "correct".'), soft_wrap=True)
+    count = howsure.export_sheet(scored, output, limit=limit, seed=seed, **reading.options())
+    err.print(
+        literal(f'Wrote {counted(count, "row")} to {output}. Put yes or no under "correct" in each.'), soft_wrap=True
+    )
 
 
 @grouped
@@ -36,11 +45,16 @@ def fit(
     reading: ReadFlags,
     grading: GradeFlags,
     similarity: SimilarityFlag = None,
+    fields: FieldsFlag = None,
+    ordered: OrderedFlag = None,
     aggregator: Annotated[str | None, typer.Option(help=f"{', '.join(METHODS)}.", show_default="the best")] = None,
     score: Annotated[str | None, typer.Option(help="What platt or isotonic maps: an operator, or logprob.")] = None,
     metrics: Annotated[list[str] | None, typer.Option(help="Make the confidence from these metrics.")] = None,
     max_error: Annotated[float | None, typer.Option(help="Certify a threshold for this error rate.")] = None,
     early_stop: Annotated[bool, typer.Option("--early-stop", help="Certify it with early stopping on.")] = False,
+    random_blanks: Annotated[
+        bool, typer.Option("--random-blanks", help="The rows with no label were left out at random: skip them.")
+    ] = False,
     coverage: Annotated[float | None, typer.Option(help="Give answer sets that are right this often.")] = None,
     model: Annotated[str | None, typer.Option(help="The model that drew the samples, if the rows do not say.")] = None,
     as_json: Json = False,
@@ -50,12 +64,15 @@ def fit(
         labelled,
         output,
         similarity=similarity,
+        fields=field_names(fields),
+        ordered=field_names(ordered),
         aggregator=aggregator,
         score=score,
         metrics=metrics,
         max_error=max_error,
         early_stop=early_stop,
         coverage=coverage,
+        random_blanks=random_blanks,
         model=model,
         **reading.options(),
         **grading.options(),

@@ -8,9 +8,11 @@ import numpy as np
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
-from howsure.lazy import cached
-from howsure.records import Floats, Ints, Sample
+from howsure.core.lazy import cached
+from howsure.core.records import Floats, Ints, Sample, Verdict
 from howsure.similarity import Similarity
+from howsure.similarity.classes import leaders
+from howsure.similarity.judge import JudgeSimilarity
 
 NON_ANSWER = -1
 UNSEEN_ANSWER = -2
@@ -41,6 +43,14 @@ class Comparison:
         self._views: dict[str, Floats] = {}
         self.metrics: dict[str, Floats | float | None] = {}
         """Each metric that was measured: for the question, or for each distinct answer."""
+        self.verdict: Verdict | None = None
+
+    def take_verdict(self, verdict: Verdict) -> None:
+        """Before anything is compared. Any similarity keeps it, since it was paid for, but only the judge's uses it."""
+        self.verdict = verdict
+        if isinstance(self.similarity, JudgeSimilarity):
+            groups = zip(self.answers, (verdict.groups[first] for first in self.first_samples), strict=True)
+            self.similarity = JudgeSimilarity({reply.text: group for reply, group in groups if group is not None})
 
     def _read(self, sample: Sample | str) -> tuple[int, NonAnswer | None]:
         if isinstance(sample, str):
@@ -123,16 +133,19 @@ class Comparison:
         between.ravel()[:: len(between) + 1] = 1
         return between
 
+    def leaders(self, similarity: Similarity) -> dict[int, int]:
+        """For each distinct answer, the one that leads those that say the same."""
+        matrix = self.view(similarity)
+        return leaders(matrix, self.agreement(matrix), similarity.same_answer_at)
+
     @cached
     def groups(self) -> list[list[int]]:
         """The distinct answers, gathered into those that say the same. The one most agreed with leads each."""
         if not self.answers:
             return []
-        matrix, same_at = self.matrix.tolist(), self.similarity.same_answer_at
         groups: dict[int, list[int]] = {}
-        for place in (-self.agreement().round(12)).argsort(kind="stable").tolist():
-            nearest = max(groups, key=matrix[place].__getitem__, default=place)
-            groups.setdefault(nearest if matrix[place][nearest] >= same_at else place, []).append(place)
+        for place, leader in self.leaders(self.similarity).items():
+            groups.setdefault(leader, []).append(place)
         return list(groups.values())
 
     def share(self, group: Sequence[int]) -> float:

@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from howsure.atomic import replacing, writing
-from howsure.batches import chunks
-from howsure.errors import InputError, needs_extra
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError, needs_extra
+from howsure.core.storage import replacing, writing
 from howsure.files.cells import to_cell
 
 Fields = Mapping[str, Any]
@@ -57,8 +57,13 @@ def _converter(output: Path) -> Callable[[_Spool, Path], None]:
     if suffix == ".parquet":
         with needs_extra("tables", "Writing Parquet"):
             import pyarrow  # noqa: F401
-    converters = {".json": _json, ".csv": partial(_table, ","), ".tsv": partial(_table, "\t"), ".parquet": _parquet}
-    return converters.get(suffix, _json_lines)  # type: ignore[return-value]
+    converters: dict[str, Callable[[_Spool, Path], None]] = {
+        ".json": _json,
+        ".csv": partial(_table, ","),
+        ".tsv": partial(_table, "\t"),
+        ".parquet": _parquet,
+    }
+    return converters.get(suffix, _json_lines)
 
 
 def _json_lines(rows: _Spool, path: Path) -> None:
@@ -69,7 +74,7 @@ def _json_lines(rows: _Spool, path: Path) -> None:
 def _json(rows: _Spool, path: Path) -> None:
     with path.open("wb") as file:
         file.write(b"[\n")
-        file.writelines(b"," * bool(number) + line for number, line in enumerate(rows.lines()))
+        file.writelines(b"," + line if number else line for number, line in enumerate(rows.lines()))
         file.write(b"]\n")
 
 

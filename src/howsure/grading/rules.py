@@ -17,7 +17,7 @@ from howsure.answers.replies import Reply
 from howsure.answers.syntax.sql import is_sql
 from howsure.answers.tokens import tokens
 from howsure.answers.values.records import Value
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.grading.base import Case
 from howsure.grading.short import holds_an_alias
 from howsure.grading.values import by_its_values, is_gold_value

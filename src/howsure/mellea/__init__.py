@@ -1,6 +1,6 @@
 """SIMBA-UQ inside Mellea: a sampling strategy, verifiers, a requirement and a backend."""
 
-from howsure.errors import needs_extra
+from howsure.core.errors import needs_extra
 
 with needs_extra("mellea", "howsure.mellea"):
     from howsure.mellea.backend import HowsureBackend
@@ -12,6 +12,7 @@ with needs_extra("mellea", "howsure.mellea"):
 
 from howsure.similarity import (
     AnswerSimilarity,
+    CodeSimilarity,
     EmbeddingSimilarity,
     ExactSimilarity,
     JaccardSimilarity,
@@ -27,6 +28,7 @@ __all__ = [
     "AnswerSimilarity",
     "BayesianAggregator",
     "ClassifierAggregator",
+    "CodeSimilarity",
     "ConfidentResult",
     "EmbeddingSimilarity",
     "ExactSimilarity",

@@ -1,26 +1,44 @@
 """What turns a sweep's samples into confidences: SIMBA-UQ's three aggregators, or a saved calibration."""
 
-from typing import Any, Self, Unpack
+from collections.abc import Sequence
+from typing import Self, Unpack
 
-from howsure.calibration.saved import Calibration, CalibrationLike
+from howsure.api.fit import FitFileOptions, fit
+from howsure.calibration.calibration import Calibration, CalibrationLike
 from howsure.confidence.aggregator import AggregatorLike
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.records import FilePath
 from howsure.files.reading import Source
-from howsure.fitting import FitFileOptions, fit
-from howsure.records import FilePath
-from howsure.scoring import ScoreOptions
+from howsure.models import ModelLike
+from howsure.pipeline.scorer import ScoreOptions
 from howsure.similarity import SimilarityLike
 
 
 class MeanSimilarityAggregator:
-    """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max."""
+    """Agreement, which needs no labels. `aggregator` may also be geometric, harmonic, median, min or max.
 
-    def __init__(self, similarity: SimilarityLike | None = None, aggregator: AggregatorLike = "mean") -> None:
+    `fields`, `ordered` and `judge` are those of `howsure.ask`. The judge is by default the backend that answers.
+
+    >>> verifier = MeanSimilarityAggregator("exact")
+    >>> session.instruct("Capital of France?", with_confidence=True, verifier=verifier).confidence()
+    1.0
+    """
+
+    def __init__(
+        self,
+        similarity: SimilarityLike | None = None,
+        aggregator: AggregatorLike = "mean",
+        *,
+        fields: Sequence[str] | None = None,
+        ordered: Sequence[str] | None = None,
+        judge: ModelLike | None = None,
+    ) -> None:
         self.options: ScoreOptions = {"similarity": similarity, "aggregator": aggregator}
+        self.options |= {"fields": fields, "ordered": ordered, "judge": judge}
 
 
 class _FittedAggregator:
-    def __init__(self, method: Any, similarity: SimilarityLike | None) -> None:
+    def __init__(self, method: object, similarity: SimilarityLike | None) -> None:
         self._method, self._similarity = method, similarity
         self.calibration: Calibration | None = None
 
@@ -38,16 +56,24 @@ class _FittedAggregator:
 
 
 class BayesianAggregator(_FittedAggregator):
-    """Beta densities of the similarities among right and among wrong samples."""
+    """Beta densities of the similarities among right and among wrong samples.
+
+    >>> BayesianAggregator().fit(labelled).calibration.method
+    'bayes'
+    """
 
     def __init__(self, similarity: SimilarityLike | None = None, *, tempered: bool = True) -> None:
         super().__init__("bayes" if tempered else "bayes-naive", similarity)
 
 
 class ClassifierAggregator(_FittedAggregator):
-    """`classifier` is forest, logistic, views, or one of scikit-learn's."""
+    """`classifier` is forest, logistic, views, or one of scikit-learn's.
 
-    def __init__(self, similarity: SimilarityLike | None = None, classifier: Any = "forest") -> None:
+    >>> ClassifierAggregator(classifier="logistic").fit(labelled).calibration.method
+    'logistic'
+    """
+
+    def __init__(self, similarity: SimilarityLike | None = None, classifier: object = "forest") -> None:
         super().__init__(classifier, similarity)
 
 
@@ -55,5 +81,6 @@ Verifier = MeanSimilarityAggregator | _FittedAggregator | CalibrationLike
 
 
 def score_options(verifier: Verifier | None) -> ScoreOptions:
-    is_aggregator = isinstance(verifier, MeanSimilarityAggregator | _FittedAggregator)
-    return verifier.options if is_aggregator else {"calibration": verifier}  # type: ignore[union-attr, typeddict-item]
+    if isinstance(verifier, MeanSimilarityAggregator | _FittedAggregator):
+        return verifier.options
+    return {"calibration": verifier}

@@ -9,14 +9,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from howsure.atomic import write_text, writing
-from howsure.errors import needs_extra
-from howsure.records import FilePath, encodable
+from howsure.core.errors import needs_extra
+from howsure.core.records import FilePath, encodable
+from howsure.core.storage import write_text, writing
 
 if TYPE_CHECKING:
     from howsure.reports.figures import Figure
 
 _LONGEST_TEXT = 400
+
+Tone = Literal["good", "bad", ""]
 
 
 class Table(NamedTuple):
@@ -40,9 +42,11 @@ class Entry(NamedTuple):
     answer: str
     value: float | None
     tag: str
-    tone: Literal["good", "bad", ""]
+    tone: Tone
     details: Sequence[tuple[str, str]]
     """Each a short label and a text."""
+    folded: Sequence[tuple[str, str]] = ()
+    """More of the same, shown on a click and found by a search."""
 
 
 def brief(text: object) -> str:
@@ -53,7 +57,13 @@ def brief(text: object) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """From `report`: its findings in words, and the page with its figures."""
+    """From `report`: its findings in words, and the page with its figures.
+
+    >>> page = howsure.report(labelled)
+    >>> page.findings[0]
+    'Agreement tells right answers from wrong ones: its AUROC is 1.000 ...'
+    >>> page.save("report.html")
+    """
 
     title: str
     findings: list[str]

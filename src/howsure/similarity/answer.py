@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from howsure.answers.agreement import agreement_of
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity
 from howsure.similarity.lexical import rouge_l
 

@@ -15,7 +15,7 @@ from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
 from howsure.answers.values.records import Value, canonical
-from howsure.records import Floats
+from howsure.core.records import Floats
 from howsure.similarity.base import Similarity, pairwise
 
 _ARTICLES = ("a", "an", "the")

@@ -11,7 +11,7 @@ from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, terms
 from howsure.answers.tokens import sentences
 from howsure.answers.values.records import Value, canonical, measure_of
 from howsure.answers.values.scanning import values_in
-from howsure.lazy import cached
+from howsure.core.lazy import cached
 
 # The quality suite's mean AUROC is nearly flat in each of these.
 _NAME_WEIGHT = 4.0

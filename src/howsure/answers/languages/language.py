@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from importlib.resources import files
 
-from howsure.lazy import Memo, cached
+from howsure.core.lazy import Memo, cached
 
 # Letters of the scripts that put spaces between words. In the others, a word may begin anywhere.
 _LETTER = "[a-zß-öø-ɏͰ-ԯ\u0620-\u065f\u0900-\u0963\u1e00-\u1eff]"

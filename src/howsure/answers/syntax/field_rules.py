@@ -1,10 +1,11 @@
 """Which fields of a JSON answer count, and in which lists the order does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from howsure.answers.syntax.json_text import JsonPath, members_of
+from howsure.core.errors import InputError
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W_]+")
 _INDEX = re.compile(r"\[[\d*]*\]")
@@ -12,6 +13,8 @@ _COMMENTARY = frozenset(
     """reasoning reason reasons rationale explanation explanations justification thought thoughts thinking analysis
     why comment comments commentary note notes remarks evidence critique feedback scratchpad working""".split()
 )
+_ANSWERS = frozenset(("answer", "final_answer", "finalAnswer"))
+_SUPPORT = frozenset("steps work solution calculation calculations source sources citations quote quotes".split())
 _SEQUENCES = frozenset(
     """steps order ordered sorted ranking ranked rank sequence path route waypoints stops timeline instructions
     args argv command""".split()
@@ -25,13 +28,20 @@ class FieldRules(NamedTuple):
     counted: tuple[str, ...] | None = None
     ordered: tuple[str, ...] | None = None
 
+    @classmethod
+    def of(cls, counted: Sequence[str] | None, ordered: Sequence[str] | None) -> "FieldRules":
+        """Check a user's options."""
+        if counted is not None and not counted:
+            raise InputError("`fields=` is empty: name at least one field, or leave it out.")
+        return cls(_checked("fields", counted), _checked("ordered", ordered))
+
     def is_named(self, path: JsonPath) -> bool:
         """Naming an object names all that is in it."""
-        return any(f".{_dotted(name)}." in f".{_names(path)}." for name in self.counted or ())
+        return any(f".{name}." in f".{_names(path)}." for name in self.counted or ())
 
     def keeps_order(self, path: JsonPath, items: Sequence[object], *, asked_for_order: bool) -> bool:
         if self.ordered is not None:
-            return any(f".{_names(path)}".endswith(f".{_dotted(name)}") for name in self.ordered)
+            return any(f".{_names(path)}".endswith(f".{name}") for name in self.ordered)
         words = _words(path)
         is_row = bool(path) and isinstance(path[-1], int)
         # Coordinates, coefficients and ranges are lists of numbers. So are ids, which have no order.
@@ -51,9 +61,23 @@ def is_commentary(path: JsonPath, value: object) -> bool:
     return _is_free_text(value) and not is_the_subject
 
 
+def only_supports(name: str, fields: Collection[str]) -> bool:
+    """Whether a field is the working or the sources behind an `answer` that stands beside it."""
+    return any(answer in fields for answer in _ANSWERS) and not _SUPPORT.isdisjoint(_words((name,))[-1:])
+
+
 def path_name(path: JsonPath) -> str:
     """As in "authors[0].name". The whole answer is "."."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".") or "."
+
+
+def _checked(keyword: str, names: Sequence[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = [names] if isinstance(names, str) else names
+    if not isinstance(listed, list | tuple) or not all(isinstance(name, str) and name for name in listed):
+        raise InputError(f'`{keyword}=` takes the names of JSON fields, such as "score" or "items.sku".')
+    return tuple(sorted(set(map(_dotted, listed))))
 
 
 def _is_free_text(value: object) -> bool:
@@ -73,4 +97,4 @@ def _names(path: JsonPath) -> str:
 
 
 def _dotted(name: str) -> str:
-    return _INDEX.sub("", name).strip(".")
+    return _INDEX.sub("", name).strip(". ")

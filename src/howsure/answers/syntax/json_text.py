@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from howsure.answers.syntax.fences import unfenced
-from howsure.limits import MAX_JSON_DEPTH
+from howsure.core.limits import MAX_JSON_DEPTH
 
 JsonPath = tuple[str | int, ...]
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import typer
 
+from howsure.api.jobs import Summary
 from howsure.cli.terminal import complain, err, literal
-from howsure.jobs import Summary
-from howsure.records import Usage
+from howsure.core.records import Usage
 
 
 def describe_usage(usage: Usage) -> str:
@@ -16,7 +16,11 @@ def describe_usage(usage: Usage) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _warn(message: str) -> None:
+    complain(message, label="Warning", style="yellow")
 
 
 def finish_job(summary: Summary, output: Path, *, drew: bool) -> None:
@@ -25,6 +29,10 @@ def finish_job(summary: Summary, output: Path, *, drew: bool) -> None:
         err.print(f"Used {describe_usage(summary.spent)}.{reused}", soft_wrap=True)
     if incomplete := drew and summary.incomplete:
         complain(f"Some samples failed in {counted(summary.incomplete, 'row')}: run again to draw only those.")
+    elif count := summary.non_answers["failed"]:
+        _warn(f"Some samples are missing or failed in {counted(count, 'row')}, which lowers their confidence.")
+    if count := summary.non_answers["cut_off"]:
+        _warn(f"Some samples were cut off before their answer in {counted(count, 'row')}: draw with more --max-tokens.")
     for error in summary.errors:
         complain(error)
     notes = [f"{n:,} {what}" for n, what in ((summary.abstained, "abstained"), (summary.failed, "not scored")) if n]

@@ -1,0 +1,112 @@
+"""`fit`: from labelled rows to a calibration."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Annotated, Unpack
+
+from howsure.calibration.calibration import Calibration
+from howsure.calibration.certifying import chosen_answers
+from howsure.calibration.examples import Example
+from howsure.calibration.training import MOST_FITTED, FitOptions, Training, fit_examples
+from howsure.core.errors import InputError
+from howsure.core.keywords import picked, spells_out_keywords
+from howsure.core.records import FilePath
+from howsure.core.settings import without
+from howsure.core.storage import check_output
+from howsure.evaluation.ranking import Ranking, at_shares
+from howsure.files.reading import Source
+from howsure.metrics import Metric, MetricsLike, expanded, names_in
+from howsure.models.ledger import Ledger
+from howsure.models.plans import carry_out
+from howsure.models.server.address import without_service
+from howsure.pipeline.examples import Gathered, LazyExamples
+from howsure.pipeline.labels import LabelOptions, labelled_rows
+from howsure.pipeline.measurer import Measurer, Measuring
+from howsure.pipeline.scorer import ScoreOptions, Scorer
+from howsure.similarity import SimilarityLike
+
+
+class FitFileOptions(FitOptions, LabelOptions, total=False):
+    random_blanks: Annotated[bool, "The rows with no label were left out at random: skip them, even for a guarantee."]
+    similarity: Annotated[SimilarityLike | None, 'Default: the one that the rows were scored with, else "answer".']
+    fields: Annotated[Sequence[str] | None, "The JSON fields that count. Default: as the rows were scored."]
+    ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: as the rows were scored."]
+    model: Annotated[str | None, "The name of the model that drew the samples, where the rows do not record it."]
+
+
+@spells_out_keywords
+def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitFileOptions]) -> Calibration:
+    """Learn the chance that an answer is right, from results or rows with `correct` labels or gold `answers`.
+
+    The calibration is returned, and saved in any `output`. With `max_error` it also certifies a threshold, and an
+    answer with no label then counts as wrong.
+
+    >>> howsure.fit(labelled, "calibration.json", max_error=0.2).certificate.answered
+    40
+    """
+    training = Training(**picked(options, FitOptions))
+    if output is not None:
+        check_output(Path(output), labelled)
+    with TemporaryFile() as file:
+        rows = Gathered(labelled_rows(labelled, options), file, with_similarity=not options.get("similarity"))
+        settings, model = rows.settings, options.get("model")
+        if model and settings.setdefault("model", without_service(model)) != without_service(model):
+            raise InputError(f"The rows were drawn by {settings['model']}, not {model}: leave the model out.")
+        scorer = Scorer.of(picked(settings, ScoreOptions) | picked({**options, "aggregator": None}, ScoreOptions))
+        scorer.check_early_stop(training.early_stop)
+        settings |= without(scorer.settings, ["aggregator"])
+        is_guarantee = training.max_error is not None or training.coverage is not None
+        places = rows.usable(is_guarantee=is_guarantee, random_blanks=options.get("random_blanks", False))
+        measurer = _measurer(training.metrics, rows.recorded_metrics)
+
+        def example(place: int) -> Example:
+            made = rows.example(place, scorer)
+            if training.metrics:
+                carry_out(measurer.measure(made.comparison), None, Ledger())
+            return made
+
+        examples = list(map(example, places)) if len(places) <= MOST_FITTED else LazyExamples(places, example)
+        if training.metrics:
+            training = replace(training, metrics=_with_values(training.metrics, examples[:MOST_FITTED]))
+        calibration = fit_examples(examples, settings, training)
+        if (certificate := calibration.certificate) and certificate.threshold is None:
+            failure = _why_uncertified(calibration, examples, certificate.max_error)
+            if output is not None:
+                raise InputError(f"{failure} {output} was not written.")
+            warnings.warn(f"{failure} This calibration abstains on everything.", stacklevel=3)
+    if output is not None:
+        calibration.save(output)
+    return calibration
+
+
+def _why_uncertified(calibration: Calibration, examples: Sequence[Example], max_error: float) -> str:
+    confidences, wrong = chosen_answers(calibration, examples)
+    [surest] = at_shares(Ranking(confidences, ~wrong).coverage(), [0.3])
+    fix = (
+        "allow more errors than that, or use a better model" if surest.error > max_error / 2 else "label more questions"
+    )
+    return (
+        f"No threshold could be certified for an error rate of {max_error:g}. "
+        f"Of the surest {surest.answered:.0%} of answers, {surest.error:.0%} are wrong or unlabelled: {fix}."
+    )
+
+
+def _measurer(wanted: MetricsLike | None, recorded: set[str]) -> Measurer:
+    """Free metrics are worked out for every answer. The others come from the rows, or from NLI if they were named."""
+    absent = names_in(wanted) - recorded
+    computable = [m for m in expanded(wanted) if m.is_free or (m.name in absent and "model" not in m.needs)]
+    return Measurer(Measuring.of({"metrics": computable}), None, Ledger(), is_recorded=True)
+
+
+def _with_values(wanted: MetricsLike, examples: Sequence[Example]) -> list[Metric]:
+    """One that was named must have values, and so must some of a preset's."""
+    known = {name for example in examples for name, value in example.comparison.metrics.items() if value is not None}
+    found = [metric for metric in expanded(wanted) if metric.name in known]
+    if missing := sorted(names_in(wanted) - known if found else {metric.name for metric in expanded(wanted)}):
+        raise InputError(
+            f'The rows have no values of {missing[0]}: add them to the run, with `metrics="{missing[0]}"`.'
+        )
+    return found

@@ -1,0 +1,171 @@
+"""From questions to results, on one model: prompt, sample, score."""
+
+import warnings
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise, tee
+from typing import Annotated
+
+from howsure.answers.asked import Asked
+from howsure.calibration.departures import check_model
+from howsure.confidence.stopping import looks
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError
+from howsure.core.keywords import picked
+from howsure.core.prompts import checked_template, messages_for
+from howsure.core.records import Message, Question, Sample
+from howsure.core.sampling import Request, Sampling, SamplingOptions, is_greedy, recorded_sampling
+from howsure.core.settings import Settings, as_really_drawn, of_extra_fields
+from howsure.metrics import PAPER_SAMPLING
+from howsure.metrics.evidence import Probing
+from howsure.models import Deferred, Model, ModelLike, deferred
+from howsure.models.ledger import Ledger
+from howsure.pipeline.measurer import MeasureOptions, Measurer, Measuring, Sampled
+from howsure.pipeline.result import Result
+from howsure.pipeline.scorer import ScoreOptions, Scorer
+
+
+class StageOptions(SamplingOptions, ScoreOptions, MeasureOptions, total=False):
+    """Those that each model of a cascade may have of its own."""
+
+    system: Annotated[str | None, "A system prompt."]
+    template: Annotated[str | None, "How {question}, {context} and {choices} make the prompt."]
+    early_stop: Annotated[bool | None, "Stop drawing once the confidence is sure to land on one side of the threshold."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One model, and how it is to be asked. Making one checks every option, and loads no model."""
+
+    model: ModelLike | Deferred | None
+    judge: ModelLike | Deferred | None
+    """None: the model judges its own samples, if the similarity needs a judge at all."""
+    sampling: Sampling
+    is_seeded: bool
+    """If not, each call gets a seed of its own."""
+    scorer: Scorer
+    measuring: Measuring
+    system: str | None
+    template: str | None
+    early_stop: bool
+
+    @classmethod
+    def of(cls, model: ModelLike | Deferred | None, options: StageOptions) -> "Stage":
+        scorer = Scorer.of(options)
+        calibration, certificate = scorer.calibration, scorer.certificate
+        measuring = Measuring.of(options, calibration)
+        fitted: Settings = calibration.settings if calibration else {}
+        usual = recorded_sampling(fitted) if calibration else PAPER_SAMPLING if "paper" in measuring.asked else {}
+        given = picked(options, StageOptions)
+        early_stop = given.get("early_stop", certificate is not None and certificate.early_stop)
+        if early_stop and not scorer.decides:
+            raise InputError("Early stopping needs a decision to stop on: give a threshold.")
+        if early_stop and calibration and calibration.inputs.metrics:
+            raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
+        scorer.check_early_stop(early_stop)
+        return cls(
+            model=model,
+            judge=options.get("judge"),
+            sampling=Sampling.of(**usual | picked(given, SamplingOptions)),
+            is_seeded="seed" in given,
+            scorer=scorer,
+            measuring=measuring,
+            system=given.get("system", fitted.get("system")),
+            template=checked_template(given.get("template", fitted.get("template"))),
+            early_stop=bool(early_stop),
+        )
+
+    def model_to_load(self) -> ModelLike | Deferred | None:
+        """A calibration names its model. A file must not send prompts to a server, so that takes the user's word."""
+        spec, calibration = deferred(self.model), self.scorer.calibration
+        if spec is None or spec.name or not calibration or not (name := calibration.settings.get("model")):
+            return self.model
+        if calibration.settings.get("backend") != "embedded" and not spec.is_served:
+            raise InputError(f"The calibration is for {name}, which is not known to be embedded: pass that model too.")
+        return replace(spec, name=name)
+
+
+class Asker:
+    """A stage at work, for one call."""
+
+    def __init__(self, stage: Stage, model: Model, ledger: Ledger, *, judge: Model | None = None) -> None:
+        self._stage, self.model, self._ledger, self.scorer = stage, model, ledger, stage.scorer
+        self.sampling = stage.sampling if stage.is_seeded else replace(stage.sampling, seed=ledger.seed(None))
+        self._measurer = Measurer(stage.measuring, model, ledger, judge=judge)
+        own = {
+            "system": stage.system or None,
+            "template": stage.template,
+            "early_stop": stage.early_stop or None,
+            "keep_tokens": self._measurer.needs_tokens or None,
+        }
+        self.settings = Settings(model=model.name, backend=model.backend) | self.sampling.settings()
+        self.settings |= picked(own, Settings) | of_extra_fields({**(self.sampling.extra or {}), **model.extra_body})
+        self.asks_more = self._measurer.asks_more
+        self._served_by: set[str] = set()
+        if self.scorer.calibration:
+            check_model(self.scorer.calibration, self.settings)
+
+    def messages(self, question: Question) -> list[Message]:
+        return messages_for(question, self._stage.system, self._stage.template)
+
+    def request(self, question: Question | InputError) -> Request | InputError:
+        if isinstance(question, InputError):
+            return question
+        try:
+            return self.sampling.request(self.messages(question))
+        except InputError as error:
+            return error
+
+    def results(self, questions: Iterable[Question | InputError]) -> Generator[Result, None, None]:
+        """One result for each question, in order. A question that cannot be asked gets its error."""
+        prepared, ahead = tee((question, self._asked(question), self.request(question)) for question in questions)
+        # A request for no samples keeps a broken question's place in the stream.
+        jobs = ((asked, r if isinstance(r, Request) else Request((), (), self.sampling)) for _, asked, r in ahead)
+        if self._stage.early_stop:
+            drawn = (samples for chunk in chunks(jobs) for samples in self._until_settled(chunk))
+        else:
+            drawn = self._ledger.draw(self.model, (request for _, request in jobs))
+        with closing(drawn):
+            yield from self._measurer.results(
+                self._case(samples, *rest) for samples, rest in zip(drawn, prepared, strict=True)
+            )
+
+    def _asked(self, question: Question | InputError) -> Asked:
+        if isinstance(question, InputError):
+            return Asked()
+        return Asked(question.text, question.choices, wants_json=self.sampling.schema is not None)
+
+    def _case(
+        self, samples: Sequence[Sample], question: Question | InputError, asked: Asked, request: Request | InputError
+    ) -> Sampled | Result:
+        if isinstance(question, InputError) or isinstance(request, InputError):
+            return Result(error=str(request))
+        comparison = self.scorer.compare(samples, asked)
+        settings = as_really_drawn(self.settings, samples)
+        self._warn_of(settings)
+        return Sampled(comparison, self.scorer, settings, partial(Probing, question, self.messages, self.sampling))
+
+    def _warn_of(self, settings: Settings) -> None:
+        if self.sampling.samples > 1 and is_greedy(settings):
+            warnings.warn("Greedy samples always agree, so their agreement says nothing.", stacklevel=1)
+        self._served_by.update(settings.get("served_by", ()))
+        if len(self._served_by) > 1:
+            warnings.warn(
+                f"The samples of {self.model.name} come from several models ({', '.join(sorted(self._served_by))}). "
+                "If stored ones are out of date, give another seed.",
+                stacklevel=1,
+            )
+
+    def _until_settled(self, jobs: list[tuple[Asked, Request]]) -> list[list[Sample]]:
+        budget = self.sampling.samples
+        drawn: list[list[Sample]] = [[] for _ in jobs]
+        unsettled = [at for at, (_, request) in enumerate(jobs) if request.draws]
+        for start, end in pairwise([0, *looks(budget)]):
+            requests = (replace(jobs[at][1], draws=jobs[at][1].draws[start:end]) for at in unsettled)
+            for at, samples in zip(unsettled, self._ledger.draw(self.model, requests), strict=True):
+                drawn[at] += samples
+            if end < budget:
+                unsettled = [at for at in unsettled if not self.scorer.is_settled(drawn[at], jobs[at][0], budget)]
+        return drawn

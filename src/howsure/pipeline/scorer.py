@@ -1,0 +1,223 @@
+"""From samples to a result: compare, aggregate, select, decide."""
+
+import warnings
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+from howsure.answers.asked import Asked
+from howsure.answers.syntax.field_rules import FieldRules
+from howsure.calibration.calibration import Calibration, CalibrationLike, Certificate, load_calibration
+from howsure.calibration.departures import departures
+from howsure.confidence.aggregator import Aggregator, AggregatorLike, resolve_aggregator
+from howsure.confidence.comparison import Comparison
+from howsure.confidence.stopping import forecast
+from howsure.core.errors import InputError
+from howsure.core.keywords import picked
+from howsure.core.lazy import cached
+from howsure.core.maths import rounded
+from howsure.core.records import Sample, Verdict
+from howsure.core.sampling import is_greedy
+from howsure.core.settings import Settings, without
+from howsure.files.rows import Row
+from howsure.models import Deferred, ModelLike
+from howsure.pipeline.judging import check_judged
+from howsure.pipeline.result import Result
+from howsure.similarity import Similarity, SimilarityLike, resolve_similarity
+from howsure.similarity.judge import JudgeSimilarity
+
+_ONLY_WHEN_SET = ("threshold", "fields", "ordered")
+
+
+class ScoreOptions(TypedDict, total=False):
+    similarity: Annotated[
+        SimilarityLike | None, 'A name, a function of two texts, or a `Similarity`. Default: "answer".'
+    ]
+    aggregator: Annotated[
+        AggregatorLike | None, "mean (default), geometric, harmonic, median, min, max, or a function."
+    ]
+    calibration: Annotated[CalibrationLike | None, "From `fit`, or its file: gives probabilities, and its threshold."]
+    threshold: Annotated[float | None, "Abstain below this confidence."]
+    fields: Annotated[
+        Sequence[str] | None, "The JSON fields or tool arguments that count. Default: all but commentary."
+    ]
+    ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: numbers, steps and the like."]
+    judge: Annotated[ModelLike | Deferred | None, "The model for the similarity judge. Default: the one that answers."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorer:
+    similarity: Similarity
+    aggregator: Aggregator
+    calibration: Calibration | None
+    certificate: Certificate | None
+    threshold: float | None
+    field_rules: FieldRules
+
+    @classmethod
+    def of(cls, options: ScoreOptions) -> "Scorer":
+        threshold, source = options.get("threshold"), options.get("calibration")
+        check_threshold(threshold)
+        fitted = None if source is None else load_calibration(source)
+        given = picked(fitted.settings if fitted else {}, ScoreOptions) | picked(options, ScoreOptions)
+        similarity = resolve_similarity(given.get("similarity") or ("judge" if "judge" in given else None))
+        if "judge" in given and not isinstance(similarity, JudgeSimilarity):
+            raise InputError(f"The similarity {similarity.name} asks no model: leave out `judge=`.")
+        field_rules = FieldRules.of(given.get("fields"), given.get("ordered"))
+        if fitted:
+            _check_fits(fitted, similarity.name, options.get("aggregator"))
+            _check_fields(fitted, field_rules)
+        certificate = fitted.certificate if fitted else None
+        if certificate and threshold not in (None, certificate.threshold):
+            # A threshold of the user's own is not the one that was certified.
+            certificate = None
+        return cls(
+            similarity=similarity,
+            aggregator=fitted.aggregator if fitted else resolve_aggregator(options.get("aggregator")),
+            calibration=fitted,
+            certificate=certificate,
+            threshold=certificate.threshold if certificate else threshold,
+            field_rules=field_rules,
+        )
+
+    @property
+    def is_judged(self) -> bool:
+        return isinstance(self.similarity, JudgeSimilarity)
+
+    def check_early_stop(self, stops_early: bool | None) -> None:
+        if stops_early and self.is_judged:
+            raise InputError("The judge sees all the samples at once: leave out `early_stop=`.")
+
+    @property
+    def decides(self) -> bool:
+        """Whether a low confidence is abstained on."""
+        return self.threshold is not None or self.certificate is not None
+
+    @cached
+    def settings(self) -> Settings:
+        settings = Settings(similarity=self.similarity.name, similarity_version=self.similarity.version)
+        settings["aggregator"] = self.aggregator.name
+        if self.field_rules.counted is not None:
+            settings["fields"] = list(self.field_rules.counted)
+        if self.field_rules.ordered is not None:
+            settings["ordered"] = list(self.field_rules.ordered)
+        if self.threshold is not None:
+            settings["threshold"] = self.threshold
+        return settings
+
+    def compare(self, samples: Sequence[Sample | str], asked: Asked, verdict: Verdict | None = None) -> Comparison:
+        if asked.field_rules != self.field_rules:
+            asked = copy(asked)
+            asked.field_rules = self.field_rules
+        comparison = Comparison(samples, asked, self.similarity)
+        if verdict:
+            comparison.take_verdict(verdict)
+        return comparison
+
+    def compare_recorded(self, row: Row) -> Comparison:
+        """With any verdict that the row holds."""
+        samples = row.samples_or_texts()
+        return self.compare(samples, row.asked(), row.verdict(len(samples)))
+
+    def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
+        settings = without(drawn_with, _ONLY_WHEN_SET) | self.settings if drawn_with else self.settings
+        if comparison.verdict:
+            settings = settings | {"judged_by": comparison.verdict.judge}
+        check_judged(comparison)
+        if error := _why_unscorable(comparison):
+            return Result(
+                confidences=[None] * comparison.size,
+                best=comparison.first_samples[0] if comparison.answers else None,
+                abstained=self.decides or not comparison.answers,
+                error=error,
+                settings=settings,
+                comparison=comparison,
+            )
+        stops_early = drawn_with.get("early_stop", False)
+        budget = drawn_with.get("samples", 0) if stops_early else comparison.size
+        distinct = self._confidences(comparison, budget)
+        confidence = max(distinct, default=0.0)
+        result = Result(
+            confidence=confidence,
+            confidences=comparison.per_sample(distinct),
+            best=comparison.first_samples[distinct.index(confidence)] if distinct else None,
+            calibrated=self.aggregator.calibrated,
+            abstained=not distinct or not self._admits(confidence),
+            settings=settings,
+            comparison=comparison,
+        )
+        is_as_fitted = self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget})
+        # Failed requests move a confidence in ways that no label has vouched for.
+        if is_as_fitted and "failed" not in comparison.non_answers:
+            if self.certificate and self.certificate.early_stop == stops_early and not result.abstained:
+                result.max_error = self.certificate.max_error
+            if budget == comparison.size:
+                result.answer_set = self._answer_set(comparison)
+        return result
+
+    def _admits(self, confidence: float) -> bool:
+        """A certificate with no threshold admits nothing."""
+        return self.certificate is None if self.threshold is None else confidence >= self.threshold
+
+    def is_settled(self, samples: Sequence[Sample], asked: Asked, budget: int) -> bool:
+        """Whether the rest of the budget is all but sure to leave the decision as it is."""
+        comparison = self.compare(samples, asked)
+        if self.threshold is None or not comparison.answers:
+            return False
+        return forecast(comparison, self.aggregator, budget).settles(self.threshold)
+
+    def _confidences(self, comparison: Comparison, budget: int) -> list[float]:
+        if not comparison.answers:
+            return []
+        if budget > comparison.size:
+            return list(forecast(comparison, self.aggregator, budget).expected.tolist())
+        return list(rounded(self.aggregator.confidences(comparison)).tolist())
+
+    def _answer_set(self, comparison: Comparison) -> list[str] | None:
+        if self.calibration is None or (sets := self.calibration.answer_sets) is None:
+            return None
+        if sets.cut is None:
+            return list(comparison.asked.options) or None
+        leaders = (comparison.answers[group[0]] for group in comparison.groups if comparison.share(group) >= sets.cut)
+        return [reply.final.text if reply.final else reply.text for reply in leaders]
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
+
+
+def _is_as_fitted(calibration: Calibration, drawn_with: Settings) -> bool:
+    if found := departures(calibration, drawn_with):
+        warnings.warn(
+            f"The calibration was fitted with {'; '.join(found)}. "
+            "Its probabilities may be off, and no guarantee is claimed.",
+            stacklevel=1,
+        )
+    return not found and not is_greedy(drawn_with)
+
+
+def _check_fits(calibration: Calibration, similarity: str, aggregator: object) -> None:
+    if similarity != calibration.settings["similarity"]:
+        raise InputError(
+            f"The calibration is for the similarity {calibration.settings['similarity']}, not {similarity}: "
+            "leave the similarity out, or fit again."
+        )
+    if aggregator is not None:
+        raise InputError("A calibration brings its own aggregator: leave the aggregator out.")
+
+
+def _check_fields(calibration: Calibration, rules: FieldRules) -> None:
+    if rules != FieldRules.of(calibration.settings.get("fields"), calibration.settings.get("ordered")):
+        raise InputError("A calibration brings its own `fields=` and `ordered=`: leave them out, or fit again.")
+
+
+def _why_unscorable(comparison: Comparison) -> str | None:
+    if not comparison.size:
+        return "There are no samples: give at least 2."
+    if comparison.non_answers.get("failed") == comparison.size:
+        return comparison.samples[0].error or "Every sample failed: draw them again."
+    if comparison.size == 1:
+        return "One sample has nothing to agree with: give at least 2, or let `run` draw them."
+    return None
