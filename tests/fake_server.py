@@ -4,6 +4,7 @@ import json
 import socket
 import struct
 import threading
+import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -32,9 +33,8 @@ def completion(body, texts=None, **choice):
         for n, text in enumerate(texts)
     ]
     usage = {"prompt_tokens": len(prompt.split()) + 8, "completion_tokens": 3 * len(choices)}
-    return Raw(
-        200, {"id": "1", "object": "chat.completion", "model": body["model"], "choices": choices, "usage": usage}
-    )
+    frame = {"id": f"chatcmpl-{uuid.uuid4().hex}", "object": "chat.completion", "model": body["model"]}
+    return Raw(200, frame | {"choices": choices, "usage": usage})
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -43,11 +43,11 @@ class FakeServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, respond=lambda body: None, owner="nobody"):
+    def __init__(self, respond=lambda body: None, owner="vllm"):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond, self.owner = respond, owner
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.paths = [], [], []
         self.lock = threading.Lock()
         self.in_flight = self.most_in_flight = 0
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
@@ -73,6 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.lock:
             server.bodies.append(body)
+            server.paths.append(self.path)
             server.headers.append(self.headers)
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)

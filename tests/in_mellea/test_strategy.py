@@ -82,7 +82,7 @@ def test_without_n(serve, respond, use_n, requests):
 
 
 def test_failed_samples_lower_the_confidence_and_only_all_end_the_call(serve):
-    server = serve(lambda body: error(400, "no") if body["temperature"] == 1 else None)
+    server = serve(lambda body: error(403, "no") if body["temperature"] == 1 else None)
     assert on(server).instruct("Hi", with_confidence=True).confidence() == pytest.approx(8 / 11)
     with pytest.raises(howsure.ModelError, match="Every sample failed"):
         on(serve(lambda body: error(400, "no"))).instruct("Hi", with_confidence=True)

@@ -122,10 +122,19 @@ def test_keys_in_errors_are_masked(monkeypatch, key):
 
 
 def test_what_a_function_may_return():
-    assert howsure.ask("Hi", model=lambda prompt: None).non_answers == {"empty": 1}
+    assert howsure.ask("Hi", model=lambda prompt: "").non_answers == {"empty": 1}
+    with pytest.raises(howsure.ModelError, match="returned None"):
+        howsure.ask("Hi", model=lambda prompt: None)
+    with pytest.raises(howsure.ModelError, match="ended with abort"):
+        howsure.ask("Hi", model=lambda prompt: howsure.Sample("The mayor", "abort"))
     assert howsure.ask("Hi", model=lambda prompt: "Lima\nQ: next", stop="\nQ:").answer == "Lima"
     sample = howsure.Sample("Lima is the", "length", token_logprobs=(-1.0, -3.0))
     result = howsure.ask("Hi", model=lambda prompt: sample)
     assert (result.cut_off, result.logprobs[0]) == (True, -2)
     with pytest.raises(howsure.ModelError, match="returned a dict"):
         howsure.ask("Hi", model=lambda prompt: {"content": "Lima"})
+
+
+def test_a_function_that_takes_no_temperature_records_none():
+    assert howsure.ask("Hi", model=lambda prompt: "Lima", samples=2).temperatures == [None, None]
+    assert howsure.ask("Hi", model=lambda prompt, **settings: "Lima", samples=2).temperatures == [0.25, 0.5]

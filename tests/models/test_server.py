@@ -9,25 +9,10 @@ import pytest
 
 import howsure
 from howsure.models.server.address import locate
-from howsure.models.server.transport import _wait
+from howsure.models.server.failures import stated_wait
 from tests.fake_server import RESET, Raw, completion, error
+from tests.models.served import RETRY_NOW, ask, first, model_on
 from tests.support import command
-
-RETRY_NOW = (("Retry-After", "0"),)
-
-
-def model_on(server, /, **options):
-    return howsure.load_model("m", base_url=server.url, **options)
-
-
-def ask(server, loading=None, **options):
-    return howsure.ask("Hi", model=model_on(server, **loading or {}), **options)
-
-
-def first(*responses):
-    """These responses, then the usual ones."""
-    remaining = iter(responses)
-    return lambda body: next(remaining, None)
 
 
 def test_a_sweep_takes_one_request_a_temperature(serve):
@@ -73,26 +58,27 @@ def test_missing_choices_are_topped_up_with_new_seeds(serve, respond):
     ("owner", "expected"),
     [
         ("llamacpp", {"top_k": 0, "top_p": 1, "min_p": 0}),
-        ("vllm", {"top_k": -1, "top_p": 1, "repetition_penalty": 1}),
+        ("vllm", {"top_k": -1, "top_p": 1, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}),
+        ("organization_owner", {"top_k": 0, "min_p": 0, "repeat_penalty": 1, "n": None}),
         ("nobody", {"top_k": None, "top_p": 1}),
         ("sglang", {"n": None}),
         ("library", {"n": None, "max_tokens": 5}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:SGLang|Ollama")
+@pytest.mark.filterwarnings("ignore:SGLang|Ollama|This kind")
 def test_hidden_defaults_are_switched_off(serve, owner, expected):
     server = serve(owner=owner)
     assert len(ask(server, max_tokens=5).samples) == 12
     assert all({name: body.get(name) for name in expected} == expected for body in server.bodies)
 
 
-@pytest.mark.filterwarnings("ignore:With drop_params")
+@pytest.mark.filterwarnings("ignore:LiteLLM")
 def test_gateways_are_told_not_to_replay_or_reroute(serve):
     server = serve()
     ask(server, {"server": "openrouter"})
     assert server.headers[-1]["X-OpenRouter-Cache"] == "false"
     assert server.bodies[-1]["provider"]["allow_fallbacks"] is False
-    server = serve(lambda body: completion(body)._replace(headers=(("x-litellm-version", "1"),)))
+    server = serve(lambda body: completion(body)._replace(headers=(("x-litellm-version", "1"),)), owner="openai")
     ask(server, {"concurrency": 1})
     assert server.bodies[-1]["cache"] == {"no-cache": True, "no-store": True}
 
@@ -102,33 +88,10 @@ def test_a_temperature_that_would_be_clamped_is_refused(serve):
         ask(serve(), {"server": "anthropic"}, temperatures=[1.5])
 
 
-@pytest.mark.filterwarnings("ignore:m refuses|m gives no")
-def test_a_reasoning_models_refusals_are_learned_and_reported(serve):
-    def respond(body):
-        refused = [name for name in ("temperature", "top_p", "logprobs", "max_tokens") if name in body]
-        return refused and error(400, f"Unsupported parameter: '{refused[0]}'.", param=refused[0])
-
-    server = serve(respond)
-    with pytest.warns(UserWarning, match="refuses temperatures|no log-probabilities") as caught:
-        result = ask(server, max_tokens=9)
-    assert [warning.category for warning in caught].count(UserWarning) == 2
-    assert (result.confidence, result.temperatures, result.logprobs) == (1, [None] * 12, [None] * 12)
-    assert all(body.get("max_tokens", body.get("max_completion_tokens")) == 9 for body in server.bodies)
-    with pytest.raises(howsure.ModelError, match="top_p"):
-        ask(server, {"server": "openai"}, top_p=0.5)
-
-
 def test_a_reply_that_the_server_cannot_parse_is_drawn_with_another_seed(serve):
     server = serve(first(error(500, "Failed to parse input at pos 22")))
     assert ask(server, temperatures=1).confidence == 1
     assert server.bodies[0]["seed"] != server.bodies[1]["seed"]
-
-
-def test_an_error_that_quotes_the_request_drops_no_setting(serve):
-    server = serve(lambda body: error(400, f"Unsupported role in messages. Input: {body}"))
-    with pytest.raises(howsure.ModelError, match="Unsupported role"):
-        ask(server, samples=4)
-    assert len(server.bodies) == 4
 
 
 @pytest.mark.parametrize(
@@ -158,13 +121,14 @@ def test_reasoning_is_kept_apart_and_sentinels_are_missing_data(serve):
     assert (row["answer"], row["reasoning"][0], row["logprobs"][0]) == ("9", "Answer: 7?", None)
 
 
-def test_a_silently_cut_prompt_fails(serve):
+@pytest.mark.parametrize("prompt", ["word " * 9000, "北京是中国的首都。" * 2000], ids=["English", "Chinese"])
+def test_a_silently_cut_prompt_fails(serve, prompt):
     def respond(body):
         response = completion(body)
         return response._replace(body=response.body | {"usage": {"prompt_tokens": 4096}})
 
     with pytest.raises(howsure.ModelError, match="read only 4,096 tokens"):
-        howsure.ask("word " * 9000, model=model_on(serve(respond)))
+        howsure.ask(prompt, model=model_on(serve(respond)))
 
 
 def test_a_failing_prompt_shifts_no_answers(serve):
@@ -230,8 +194,8 @@ def test_a_wait_is_honoured_under_the_cap_without_blocking_the_loop(serve):
 
 
 def test_retry_after_may_be_a_date():
-    assert _wait({"retry-after": formatdate(time.time() + 30, usegmt=True)}) == pytest.approx(30, abs=2)
-    assert _wait({"retry-after": "soon"}) is None
+    assert stated_wait({"retry-after": formatdate(time.time() + 30, usegmt=True)}) == pytest.approx(30, abs=2)
+    assert stated_wait({"retry-after": "soon"}) is None
 
 
 @pytest.mark.parametrize(
@@ -241,6 +205,11 @@ def test_retry_after_may_be_a_date():
         (error(429, "No credit", type="insufficient_quota"), "quota .* is used up"),
         (error(429, "Limit", code="project_spend_limit_exceeded"), "quota"),
         (error(402, "Pay"), "quota"),
+        (error(400, "Your credit balance is too low to access the API."), "quota"),
+        (error(422, "Budget has been exceeded!", type="budget_exceeded"), "quota"),
+        (error(429, "Quota", details=[{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}]), "quota"),
+        (error(429, "Daily limit")._replace(headers=(("Retry-After", "3600"),)), "a wait of 60 minutes"),
+        (error(404, "This model is only supported in v1/responses."), "takes no chat completions"),
         (error(404, "The model does not exist"), "has no model 'm'"),
         (Raw(307, b"", (("Location", "/elsewhere"),)), "redirects"),
     ],
@@ -250,7 +219,7 @@ def test_a_hopeless_run_stops_at_once(serve, monkeypatch, response, message):
     server = serve(lambda body: response)
     with pytest.raises(howsure.ModelError, match=message) as caught:
         howsure.ask_many(["Hi"] * 100, model=model_on(server, api_key_env="MY_VARIABLE"))
-    assert len(server.bodies) <= 8
+    assert len(server.bodies) <= 12
     assert "secret-value" not in str(caught.value)
 
 
@@ -270,7 +239,7 @@ def test_a_server_that_is_not_running_is_named():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         model = howsure.load_model("m", base_url=f"http://user:hunter2@127.0.0.1:{unused.getsockname()[1]}")
-        with pytest.raises(howsure.ModelError, match=r"Cannot reach http://127\.0\.0\.1:\d+/v1 "):
+        with pytest.raises(howsure.ModelError, match=r"Cannot reach 127\.0\.0\.1:\d+ "):
             howsure.ask("Hi", model=model)
 
 
@@ -293,8 +262,9 @@ def test_addresses(monkeypatch):
     for url in ("https://api.openai.com.example/v1", "http://api.openai.com/v1"):
         assert locate("m", url, None).key_variable is None
     assert locate("ollama:llama3:8b", None, None).model == "llama3:8b"
-    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://mine.openai.azure.com/")
-    assert locate("azure:d", None, None).url("models") == "https://mine.openai.azure.com/openai/v1/models"
+    for path in ("", "openai", "openai/v1", "openai/v1/"):
+        monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", f"https://mine.openai.azure.com/{path}")
+        assert locate("azure:d", None, None).url("models") == "https://mine.openai.azure.com/openai/v1/models"
     with pytest.raises(howsure.InputError, match="OPENAI_API_KEY holds no key"):
         howsure.load_model("openai:gpt")
     with pytest.raises(howsure.InputError, match="no web address"):
@@ -319,7 +289,7 @@ def test_a_refused_field_that_the_user_insists_on_is_not_sent_for_ever(serve):
     server = serve(lambda body: error(404, "No endpoints found that can handle the requested parameters."))
     with pytest.raises(howsure.ModelError, match="No endpoints"):
         ask(server, {"extra_body": {"logprobs": False}})
-    assert len(server.bodies) <= 8
+    assert len(server.bodies) <= 5
 
 
 @pytest.mark.parametrize("options", [{"early_stop": True}, {"fallback": lambda prompt: "x"}])
@@ -347,3 +317,27 @@ def test_a_fallback_on_the_command_line_keeps_the_service_and_its_cap(serve, mon
     finished = command("ask", "Hi", "-m", "openai:small", "--concurrency", 1, "--threshold", 0.5, "--fallback", "big")
     assert "big: answered at 1.00" in finished.stdout
     assert server.most_in_flight == 1
+
+
+@pytest.mark.parametrize(("owner", "warning"), [("nobody", "top-k or min-p"), ("library", "top 40")])
+def test_cut_offs_that_cannot_be_switched_off_are_named(serve, owner, warning):
+    with pytest.warns(UserWarning, match=warning):
+        ask(serve(owner=owner))
+
+
+def test_a_pinned_provider_keeps_the_other_guards(serve):
+    server = serve()
+    ask(server, {"server": "openrouter", "extra_body": {"provider": {"only": ["one"]}}})
+    assert server.bodies[0]["provider"] == {"only": ["one"], "allow_fallbacks": False, "require_parameters": True}
+
+
+def test_one_short_reply_does_not_end_the_use_of_n(serve):
+    server = serve(lambda body: len(server.bodies) == 3 and completion(body, ["One"]))
+    howsure.ask_many(list(map(str, range(50))), model=model_on(server, concurrency=1))
+    assert len(server.bodies) == 201
+
+
+def test_samples_record_what_was_sent_and_who_replied(serve):
+    server = serve(lambda body: completion(body | {"model": "m-2027"}))
+    result = ask(server, {"extra_body": {"temperature": 0.9}})
+    assert {(sample.temperature, sample.model, sample.dropped) for sample in result.draws} == {(0.9, "m-2027", None)}

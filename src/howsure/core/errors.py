@@ -17,7 +17,11 @@ T = TypeVar("T")
 Name = TypeVar("Name", bound=str)
 
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_SECRET_TEXT = re.compile(r"\b(?:sk-|hf_|gsk_|AIza|Bearer )[\w*.-]{8,}|(?<=key=)[\w.-]{8,}")
+_SECRET_TEXT = re.compile(
+    r"\b(?:sk-|hf_|gsk_|AIza|Bearer )[\w*.-]{8,}|(?<=key=)[\w.-]{8,}|\bBasic (?![a-z]+\b)[\w+/]{8,}=*"
+)
+_ADDRESS = re.compile(r"""\b[a-z]{2,10}://[^\s"'<>`]*[^\s"'<>`.,:;)]""")
+_PATH_AND_QUERY = re.compile(r"""(?<!\w)/[^\s"'<>`?]{0,500}\?[\w.-]+=[^\s"'<>`]*""")
 
 
 class HowsureError(Exception):
@@ -68,8 +72,16 @@ def summary(error: BaseException) -> str:
 
 
 def one_line(text: str) -> str:
+    """Others' words, made fit for a message: short, with no key, and with only the host of any address."""
     text = " ".join(text.split())
     for variable, value in os.environ.items():
         if len(value) >= 8 and _SECRET_VARIABLE.search(variable):
             text = text.replace(value, "***")
+    text = _PATH_AND_QUERY.sub("***", _ADDRESS.sub(lambda address: host_of(address[0]), text[:10_000]))
     return _SECRET_TEXT.sub("***", text)[:400]
+
+
+def host_of(address: str) -> str:
+    """With its port. Any other part of an address may hold a key."""
+    authority = re.split(r"[/?#]", address.split("://", maxsplit=1)[-1], maxsplit=1)[0]
+    return authority.rpartition("@")[2]

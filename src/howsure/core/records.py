@@ -21,19 +21,23 @@ Progress = Callable[[int, int], None]
 FinishReason = Literal["stop", "length", "refusal", "error"]
 
 
-_UNFINISHED: dict[str, FinishReason] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
+# In lower case and without separators, so that "end_turn", "END_TURN" and "endTurn" are one.
+_ENDINGS: dict[FinishReason | None, str] = {
+    "stop": "stop stopped stopsequence stopword stopstringfound eos eostoken eosfound eot endturn endoftext endofturn "
+    "end complete completed done finished normal success toolcall toolcalls tooluse functioncall",
+    "length": "length maxtokens maxoutputtokens maxnewtokens maxlength modellength tokenlimit limit incomplete "
+    "modelcontextwindowexceeded contextlengthreached maxpredictedtokensreached",
     "refusal": "refusal",
-    "error": "error",
-    "content_filter": "error",
+    # Inspect AI writes "unknown" where a provider gave no reason, and data frames write NaN.
+    None: "unknown none null nan na",
 }
+_FINISH_REASONS = {word: ours for ours, words in _ENDINGS.items() for word in words.split()}
 
 
 def finish_reason(reported: object) -> FinishReason | None:
-    """Ours, for any service's or log's."""
-    return _UNFINISHED.get(str(reported).lower(), "stop") if reported else None
+    """Ours, for any service's or log's. One that is not known to be an ordinary ending is an error."""
+    word = "".join(filter(str.isalnum, str(reported or "").lower())).removeprefix("finishreason")
+    return _FINISH_REASONS.get(word, "error") if word else None
 
 
 class Message(TypedDict):

@@ -21,6 +21,11 @@ def provider(backend: Backend) -> str:
     return backend._provider
 
 
+def address(backend: Backend) -> str:
+    """Of a stock backend's server, if it has one."""
+    return str(getattr(backend, "_base_url", None) or "")
+
+
 def name_backend(backend: Backend, model: str, provider: str) -> None:
     """Hooks and `with session:` read these, and the base class does not set them."""
     backend._model_id, backend._provider = model, provider

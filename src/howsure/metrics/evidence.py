@@ -139,13 +139,18 @@ class Evidence:
         """[answers, answers, 3]: NLI between the distinct answers."""
         return self.nli.among(statements(self.answers))
 
+    @cached
+    def thinks(self) -> bool:
+        """Whether the model thinks before it answers, in the open or not."""
+        return any(
+            sample.reasoning or sample.reasoning_tokens or without_reasoning(sample.text) != sample.text.strip()
+            for sample in self.samples
+        )
+
     def limit(self, tokens: int) -> int | None:
         """For a brief further reply. A model that thinks first, or may, needs the room that its samples had."""
         own = self.probing.sampling.max_tokens
-        thinks = any(
-            sample.reasoning or without_reasoning(sample.text) != sample.text.strip() for sample in self.samples
-        )
-        return own and (max(own, tokens) if thinks else tokens)
+        return own and (max(own, tokens) if self.thinks else tokens)
 
     def class_masses(self, classes: Sequence[int], weights: Sequence[float] | Floats) -> list[float]:
         """Sum a weight for each sample over the classes. A sample that gives no answer is a class of its own."""

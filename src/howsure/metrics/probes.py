@@ -49,7 +49,7 @@ def _ratings(evidence: Evidence, template: str, *, top_logprobs: bool = False) -
     probing, others = evidence.probing, evidence.answering
     others.remove(evidence.leader)
     rated = ([evidence.leader, *others] * probing.counts.ratings)[: probing.counts.ratings]
-    limit = 1 if top_logprobs else evidence.limit(_BRIEF_TOKENS)
+    limit = 1 if top_logprobs and not evidence.thinks else evidence.limit(_BRIEF_TOKENS)
     settings = {"samples": 1, "temperatures": (0.0 if top_logprobs else 1.0,), "max_tokens": limit, "stop": ()}
     draws = yield [
         probing.about(

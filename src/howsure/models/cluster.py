@@ -2,12 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from howsure.core.batches import chunks
-from howsure.core.errors import HowsureError, ModelError, needs_extra, summary
+from howsure.core.errors import HowsureError, ModelError, host_of, needs_extra, summary
 from howsure.core.records import Sample
 from howsure.core.sampling import Request
 from howsure.models.base import EMBEDDED_ABILITIES, Ability, Model
@@ -40,9 +40,17 @@ class _Worker:
 class ClusterModel(Model):
     """Stands in for a model on the driver, which alone scores the samples and writes the store."""
 
-    def __init__(self, address: str, load: Callable[[], Model], name: str, backend: str, identity: str) -> None:
+    def __init__(
+        self,
+        address: str,
+        load: Callable[[], Model],
+        name: str,
+        backend: str,
+        identity: str,
+        extra_body: Mapping[str, Any] | None = None,
+    ) -> None:
         self._address, self._load, self._identity = address, load, identity
-        self.name, self.backend = name, backend
+        self.name, self.backend, self.extra_body = name, backend, dict(extra_body or {})
 
     @property
     def identity(self) -> str:
@@ -92,7 +100,7 @@ class ClusterModel(Model):
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         gpus = int(sum(node.get("GPU", 0) for node in nodes))
         if not nodes:
-            raise ModelError(f"The Ray cluster at {self._address} has no CPUs: add a worker node.")
+            raise ModelError(f"The Ray cluster at {host_of(self._address)} has no CPUs: add a worker node.")
         if self.backend == "embedded" and gpus:
             return gpus, {"num_gpus": 1, "num_cpus": 0.25}
         cpus = min(node["CPU"] for node in nodes)
@@ -108,7 +116,7 @@ class ClusterModel(Model):
             try:
                 ray.init(address=self._address, logging_level=logging.ERROR, log_to_driver=False)
             except (ConnectionError, ValueError) as error:
-                raise ModelError(f"No Ray cluster answers at {self._address} ({summary(error)})") from error
+                raise ModelError(f"No Ray cluster answers at {host_of(self._address)} ({summary(error)})") from error
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any
 
 from howsure.core.errors import InputError, summary
-from howsure.core.records import Sample, Usage
+from howsure.core.records import Sample, Usage, finish_reason
 from howsure.core.sampling import Draw, Request, cut_at_stop
 from howsure.models.base import Ability, estimate_tokens
 from howsure.models.pooled import Crew, PooledModel
@@ -22,6 +22,7 @@ class FunctionModel(PooledModel):
     The first parameter gets the prompt: as a list of chat messages if it is named `messages`, else as
     text. Parameters named `temperature`, `seed`, `max_tokens`, `stop`, `top_k`, `top_p` or `schema` get those
     settings. The function returns the reply's text, or a `Sample`. Set `logprobs` if its samples have them.
+    A function that takes no `temperature` runs no sweep, and its samples record none.
     """
 
     backend = "function"
@@ -59,13 +60,14 @@ class FunctionModel(PooledModel):
         sample = self._draw(request, draws[0], crew.loop)
         prompt = "".join(message["content"] for message in request.messages)
         estimated = Usage(1) if sample.error else Usage(1, estimate_tokens(prompt), estimate_tokens(sample.text))
+        if self._takes_any or "temperature" in self._named:
+            sample = sample._replace(temperature=draws[0].temperature)
         return [sample._replace(usage=sample.usage or estimated)]
 
     def _draw(self, request: Request, draw: Draw, loop: asyncio.AbstractEventLoop) -> Sample:
         if not self._takes_messages and len(request.messages) > 1:
             return Sample.failed(
-                "The model function takes one text, and this is a conversation: name its first parameter `messages`.",
-                draw.temperature,
+                "The model function takes one text, and this is a conversation: name its first parameter `messages`."
             )
         messages = [dict(message) for message in request.messages]
         try:
@@ -75,17 +77,17 @@ class FunctionModel(PooledModel):
             if inspect.isawaitable(reply):
                 reply = asyncio.run_coroutine_threadsafe(asyncio.wait_for(reply, None), loop).result()
         except Exception as error:
-            return Sample.failed(f"The model function raised {summary(error)}", draw.temperature)
-        if reply is None or isinstance(reply, str):
-            reply = Sample(reply or "")
+            return Sample.failed(f"The model function raised {summary(error)}")
+        if isinstance(reply, str):
+            reply = Sample(reply)
         if not isinstance(reply, Sample):
-            return Sample.failed(
-                f"The model function returned a {type(reply).__name__}: return the reply's text.",
-                draw.temperature,
-            )
+            returned = "None" if reply is None else f"a {type(reply).__name__}"
+            return Sample.failed(f"The model function returned {returned}: return the reply's text.")
         text = cut_at_stop(reply.text, request.sampling.stop)
-        finish_reason = reply.finish_reason if text == reply.text else "stop"
-        return reply._replace(text=text, finish_reason=finish_reason, temperature=draw.temperature)
+        ending = finish_reason(reply.finish_reason) if text == reply.text else "stop"
+        if ending == "error" and not reply.error:
+            return Sample.failed(f"The model function's reply ended with {reply.finish_reason}.")
+        return reply._replace(text=text, finish_reason=ending)
 
     def _settings(self, request: Request, draw: Draw) -> dict[str, object]:
         sampling = request.sampling

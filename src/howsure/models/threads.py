@@ -44,13 +44,13 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 
     @wraps(function)
     async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await _in_thread(partial(function, *args, **kwargs))
+        return await in_thread(partial(function, *args, **kwargs))
 
     twin.__name__ = twin.__qualname__ = f"{function.__name__}_async"
     return twin
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[[], T]) -> T:
     """Await blocking work. Cancelling the task stops the work at its next `raise_if_cancelled`."""
     caller = _AsyncCaller(asyncio.get_running_loop(), threading.Event())
     context = copy_context()

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 from urllib.parse import urlsplit, urlunsplit
 
-from howsure.core.errors import InputError
+from howsure.core.errors import InputError, host_of
 
 # Prefix: the address, and the variable that holds its key.
 SERVICES = {
@@ -24,8 +24,13 @@ class Address(NamedTuple):
     service: str | None
 
     @property
-    def shown(self) -> str:
-        """Without any password or query, which may hold a key."""
+    def host(self) -> str:
+        """All that may be shown."""
+        return host_of(self.base_url)
+
+    @property
+    def identity(self) -> str:
+        """Part of the keys of stored samples. It may hold a secret, so it is only ever hashed."""
         parts = urlsplit(self.base_url)
         return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
 
@@ -40,7 +45,7 @@ class Address(NamedTuple):
         if not key or not (key.isascii() and key.isprintable()):
             # The user may have given the key itself, so the name is shown only if it looks like one.
             name = self.key_variable if self.key_variable.replace("_", "").isalpha() else "that --api-key-env names"
-            raise InputError(f"The environment variable {name} holds no key: set it to your key for {self.shown}.")
+            raise InputError(f"The environment variable {name} holds no key: set it to your key for {self.host}.")
         return key
 
 
@@ -70,8 +75,8 @@ def locate(model: str, base_url: str | None, api_key_env: str | None) -> Address
 
 def _home(service: str) -> str | None:
     if service == "azure":
-        endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT")
-        return endpoint and f"{endpoint.rstrip('/')}/openai/v1"
+        endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/v1").removesuffix("/openai")
+        return endpoint and f"{endpoint}/openai/v1"
     return (service == "openai" and os.environ.get("OPENAI_BASE_URL")) or SERVICES[service][0]
 
 

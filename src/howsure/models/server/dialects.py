@@ -8,45 +8,66 @@ from urllib.parse import urlsplit
 class Dialect(NamedTuple):
     neutral: Mapping[str, Any] = {"top_p": 1}
     """Fields that switch off the server's own cut-offs and caches, which would fake agreement."""
+    fixed: Mapping[str, Any] = {}
+    """Fields that are never dropped, because the server would then drop others without a word."""
     most_choices: int = 128
     limit_field: str = "max_tokens"
     headers: Mapping[str, str] = {}
     hottest: float = float("inf")
+    enforces_schemas: bool = True
+    """Where a server may ignore a schema, the prompt states it too."""
+    thinking_ignores_temperature: bool = False
+    always_counts_tokens: bool = False
+    """If so, a reply that cost no tokens came from a cache."""
+    fills_context: bool = False
+    """Whether it cuts a long prompt to the size of its context, without a word."""
     caveat: str | None = None
 
 
-_UNFILTERED = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
+_NO_PENALTIES = {"presence_penalty": 0, "frequency_penalty": 0}
+_VLLM = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1, **_NO_PENALTIES}
+LLAMA_CPP_NEUTRAL = {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1, **_NO_PENALTIES}
 _OPENAI = Dialect({}, limit_field="max_completion_tokens", hottest=2)
 
 DIALECTS = {
-    "generic": Dialect(),
+    "generic": Dialect(
+        enforces_schemas=False,
+        caveat="This kind of server is unknown, so any top-k or min-p of its own still applies, and raises agreement. "
+        "Name its kind with the option server, or switch them off with extra_body.",
+    ),
     "openai": _OPENAI,
     "azure": _OPENAI,
-    "vllm": Dialect(_UNFILTERED),
+    "vllm": Dialect(_VLLM),
     # In its deterministic mode, the choices of one request share one seed and come out the same.
-    "sglang": Dialect(_UNFILTERED, most_choices=1, caveat="SGLang's log-probabilities are taken after temperature."),
-    "llama-server": Dialect({"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}),
+    "sglang": Dialect(_VLLM, most_choices=1, caveat="SGLang's log-probabilities are taken after temperature."),
+    "llama-server": Dialect(LLAMA_CPP_NEUTRAL),
+    "lm-studio": Dialect(LLAMA_CPP_NEUTRAL, most_choices=1),
     "ollama": Dialect(
+        {"top_p": 1, **_NO_PENALTIES},
         most_choices=1,
+        fills_context=True,
         caveat="Ollama samples from its top 40 tokens, which raises agreement: set top_k 0 in a Modelfile.",
     ),
     "openrouter": Dialect(
-        {
-            "top_p": 1,
+        fixed={
             "provider": {"allow_fallbacks": False, "require_parameters": True},
             "plugins": [{"id": "context-compression", "enabled": False}],
         },
         most_choices=1,
         headers={"X-OpenRouter-Cache": "false"},
         hottest=2,
+        always_counts_tokens=True,
     ),
     "litellm": Dialect(
         {"cache": {"no-cache": True, "no-store": True}},
-        caveat="With drop_params, LiteLLM silently drops a temperature that the model refuses.",
+        enforces_schemas=False,
+        caveat="LiteLLM hides the server behind it. Any top-k or min-p of that server still applies, and raises "
+        "agreement, and with drop_params a temperature that the model refuses is dropped without a word.",
     ),
     "gemini": Dialect({}, most_choices=8, hottest=2),
     # It would silently run anything hotter at 1.
-    "anthropic": Dialect({}, most_choices=1, hottest=1),
+    "anthropic": Dialect({}, most_choices=1, hottest=1, enforces_schemas=False),
+    "deepseek": Dialect({}, most_choices=1, hottest=2, enforces_schemas=False, thinking_ignores_temperature=True),
 }
 
 _HOSTS = {
@@ -55,8 +76,16 @@ _HOSTS = {
     "openrouter.ai": "openrouter",
     "api.anthropic.com": "anthropic",
     "generativelanguage.googleapis.com": "gemini",
+    "api.deepseek.com": "deepseek",
 }
-_OWNERS = {"vllm": "vllm", "sglang": "sglang", "llamacpp": "llama-server", "library": "ollama"}
+_OWNERS = {
+    "vllm": "vllm",
+    "sglang": "sglang",
+    "llamacpp": "llama-server",
+    "library": "ollama",
+    "organization_owner": "lm-studio",
+    "deepseek": "deepseek",
+}
 
 
 def kind_by_host(base_url: str) -> str | None:

@@ -1,61 +1,72 @@
 """From a chat completion to samples."""
 
-import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from howsure.core.maths import entropy
+from howsure.core.errors import one_line
 from howsure.core.records import Sample, finish_reason
+from howsure.core.sampling import cut_at_stop
 from howsure.core.schemas import described_calls
+from howsure.models.server.tokens import listed_tokens, with_tokens
 
-# Servers write -9999 or about -3.4e38 for a value that they do not have.
-_MISSING_BELOW = -9000
+# Chinese, Japanese, Thai and their neighbours, which put no spaces between words.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff]{1,3}")
 
 
-def read_choice(choice: Any, temperature: float | None) -> Sample:
+def read_choice(choice: Any, temperature: float | None, stops: Sequence[str] = ()) -> Sample:
     try:
-        message, reason = choice["message"], finish_reason(choice.get("finish_reason"))
-        if reason == "error":
-            return Sample.failed(f"The server ended the reply with {choice['finish_reason']}.", temperature)
-        content = message.get("content") or ""
-        if isinstance(content, list):
-            content = "".join(part["text"] for part in content if part["type"] == "text")
+        message, reported = choice["message"], choice.get("finish_reason")
+        if reported and finish_reason(reported) in ("error", None):
+            return Sample.failed(f"The server ended the reply with {one_line(str(reported))}.", temperature)
         reasoning = message.get("reasoning") or message.get("reasoning_content")
+        sample = Sample("", finish_reason(reported), temperature, reasoning=reasoning and str(reasoning))
         if refusal := message.get("refusal"):
-            content, reason = refusal, "refusal"
-        if not isinstance(content, str):
-            raise TypeError
-        if calls := message.get("tool_calls") or None:
-            content = described_calls((call["function"]["name"], call["function"]["arguments"]) for call in calls)
-        sample = Sample(content, reason, temperature, reasoning=reasoning and str(reasoning), tool_calls=calls)
-        return _with_tokens(sample, (choice.get("logprobs") or {}).get("content") or [])
-    except (KeyError, TypeError, AttributeError):
+            return sample._replace(text=_text(refusal), finish_reason="refusal")
+        if calls := message.get("tool_calls"):
+            described = described_calls((call["function"]["name"], call["function"]["arguments"]) for call in calls)
+            return with_tokens(sample._replace(text=described, tool_calls=calls), listed_tokens(choice), written="")
+        if message.get("content") is None and sample.finish_reason not in ("length", "refusal"):
+            return Sample.failed("The server's reply has no content.", temperature)
+        written = _text(message.get("content") or "")
+        if (text := cut_at_stop(written, stops)) != written:
+            sample = sample._replace(finish_reason="stop")
+        return with_tokens(sample._replace(text=text), listed_tokens(choice), written)
+    except (KeyError, TypeError, AttributeError, ValueError):
         return Sample.failed("The server's reply is not a chat completion.", temperature)
 
 
-def _with_tokens(sample: Sample, tokens: Sequence[Mapping[str, Any]]) -> Sample:
-    if not tokens or not all(_is_known(token.get("logprob")) for token in tokens):
-        return sample
-    rivals = [[top for top in token.get("top_logprobs") or () if _is_known(top.get("logprob"))] for token in tokens]
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    if not isinstance(content, str):
+        raise TypeError
+    return content
+
+
+def with_origin(sample: Sample, completion: Mapping[str, Any]) -> Sample:
+    """With what the completion says of all its choices."""
+    model = completion.get("model")
+    thought = reported_tokens(completion, "completion_tokens_details", "reasoning_tokens")
     return sample._replace(
-        token_logprobs=tuple(token["logprob"] for token in tokens),
-        tokens=tuple(str(token.get("token") or "") for token in tokens),
-        token_entropies=tuple(map(_entropy, rivals)) if all(rivals) else None,
-        top_logprobs={str(top.get("token")): top["logprob"] for top in reversed(rivals[0])} or None,
+        model=model if model and isinstance(model, str) else None,
+        reasoning_tokens=thought or reported_tokens(completion, "reasoning_tokens") or None,
     )
 
 
-def _is_known(logprob: object) -> bool:
-    return isinstance(logprob, int | float) and logprob > _MISSING_BELOW
+def reported_tokens(completion: Mapping[str, Any], *path: str) -> int | None:
+    found = completion.get("usage")
+    for name in path:
+        found = found.get(name) if isinstance(found, dict) else None
+    return found if isinstance(found, int) else None
 
 
-def _entropy(top: Sequence[Mapping[str, Any]]) -> float:
-    """The tokens that are not listed count as one, so this errs low."""
-    shares = [math.exp(min(token["logprob"], 0)) for token in top]
-    return entropy([*shares, max(0, 1 - sum(shares))])
-
-
-def reported_tokens(body: Mapping[str, Any], name: str) -> int | None:
-    usage = body.get("usage")
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) else None
+def was_cut(prompt: str, tokens_read: int, *, fills_context: bool) -> bool:
+    """Whether the server's count of tokens shows that it dropped part of the prompt."""
+    if tokens_read <= 1000:
+        return False
+    # A context's size is a multiple of 1,024, and a prompt of just that size, or one less, was cut to fit.
+    if fills_context and tokens_read % 1024 in (0, 1023):
+        return True
+    # No tokenizer makes fewer tokens than words.
+    return tokens_read < 0.8 * len(_UNSPACED.sub(" word ", prompt).split())
