@@ -32,10 +32,18 @@ wheel: .venv/installed
 	touch $@
 
 # Other projects' programs, which some tests run. Without them those tests skip.
-tools: .tools/llama/bin/llama-server .tools/writers/installed
+tools: .tools/llama/bin/llama-server .tools/ollama/bin/ollama .tools/litellm/installed .tools/writers/installed
 
 .tools/llama/bin/llama-server:
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/llama --channel conda-forge llama.cpp
+
+.tools/ollama/bin/ollama:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/ollama --channel conda-forge 'ollama=0.24.0=cpu*'
+
+.tools/litellm/installed:
+	$(PYTHON) -m venv .tools/litellm
+	.tools/litellm/bin/pip install --quiet 'litellm[proxy]==1.108.36'
+	touch $@
 
 .tools/writers/installed:
 	$(PYTHON) -m venv .tools/writers

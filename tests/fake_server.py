@@ -26,7 +26,7 @@ def completion(body, texts=None, **choice):
     """By default each choice names its own question, so that a reply under another one shows."""
     prompt = body["messages"][-1]["content"]
     texts = texts or [f"Reply to {prompt}"] * body.get("n", 1)
-    logprobs = {"content": [{"token": "x", "logprob": -0.5}] * 3} if body.get("logprobs") else None
+    logprobs = {"content": [{"token": "x", "logprob": -0.5, "top_logprobs": []}] * 3} if body.get("logprobs") else None
     choices = [
         {"index": n, "message": {"role": "assistant", "content": text}, "finish_reason": "stop", "logprobs": logprobs}
         | choice

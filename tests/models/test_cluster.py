@@ -1,30 +1,25 @@
 """Ray contacts outside addresses by itself, so it starts only in a network namespace with nothing but loopback."""
 
 import os
-import shutil
 import subprocess
 import sys
 from tempfile import TemporaryDirectory
 
 import pytest
 
+from tests.namespace import in_network_namespace
 from tests.support import ROOT, read_rows
-
-# A new process namespace too, so that nothing of Ray's outlives the test.
-ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-ISOLATED += ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.mark.slow
 def test_two_nodes_give_the_local_rows_even_when_a_worker_is_killed(tmp_path, tiny_folder):
-    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True, check=False).returncode:
-        pytest.skip("no network namespace can be made here (it takes unshare, ip and the right to use them)")
+    isolated = in_network_namespace()
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     # Ray's socket paths must be short.
     with TemporaryDirectory() as sockets:
         settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_TMPDIR": sockets}
         finished = subprocess.run(
-            [*ISOLATED, sys.executable, ROOT / "tests/cluster_run.py", tmp_path, tiny_folder],
+            [*isolated, sys.executable, ROOT / "tests/cluster_run.py", tmp_path, tiny_folder],
             env=os.environ | settings | {"HOME": str(tmp_path)},
             capture_output=True,
             text=True,

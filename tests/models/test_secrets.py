@@ -11,6 +11,7 @@ import howsure
 from howsure.core.errors import one_line
 from howsure.models.server.model import ServerModel
 from tests.fake_server import Raw, error
+from tests.support import command
 
 ADDRESSES = [
     "http://{host}/v1/hunter2/openai",
@@ -70,3 +71,12 @@ def test_a_bad_header_is_refused_without_its_value(headers):
     with pytest.raises(howsure.InputError, match="header") as refused:
         ServerModel("m", base_url="http://localhost:1", headers=headers)
     assert "hunter2" not in str(refused.value)
+
+
+@pytest.mark.slow
+def test_headers_on_the_command_line(serve, monkeypatch):
+    monkeypatch.setenv("TEAM", "hunter2")
+    server = serve()
+    finished = command("ask", "Hi", "-m", "m", "--base-url", server.url, "--json", "--header", "X-Team: $TEAM")
+    assert {headers["X-Team"] for headers in server.headers} == {"hunter2"}
+    assert "hunter2" not in finished.stdout + finished.stderr

@@ -129,14 +129,20 @@ class ModelFlags:
     server: Annotated[str | None, _option("Server", f"{', '.join(DIALECTS)}.", default="detected")] = None
     concurrency: Annotated[int | None, _option("Server", "The most requests in flight.", default="8")] = None
     timeout: Annotated[float | None, _option("Server", "Seconds for one request.", default="600")] = None
-    retries: Annotated[int | None, _option("Server", "Further tries of a failed request.", default="8")] = None
+    retries: Annotated[
+        int | None, _option("Server", "Further tries of a failed request.", default="8; more in an outage")
+    ] = None
     price: Annotated[str | None, _option("Server", "Of a million input and output tokens, as in 0.15,0.6.")] = None
     extra_body: Annotated[str | None, _option("Server", "A JSON object to add to each request.")] = None
+    header: Annotated[
+        list[str] | None, _option("Server", "As in 'X-Team: $TEAM', which reads a variable. Repeat it.")
+    ] = None
 
     def deferred(self) -> Deferred:
         parsed = {
             "price": self.price and tuple(_numbers(self.price, "--price")),
             "extra_body": self.extra_body and _json_object(self.extra_body),
+            "headers": _headers(self.header) if self.header else None,
         }
         return Deferred(self.model, picked(asdict(self) | parsed, LoadOptions))
 
@@ -201,6 +207,12 @@ def _json_object(text: str) -> object:
         if isinstance(value := json.loads(text), dict):
             return value
     raise InputError("""--extra-body is no JSON object: write it as in '{"reasoning_effort": "low"}'.""")
+
+
+def _headers(lines: list[str]) -> dict[str, str]:
+    if not all(":" in line for line in lines):
+        raise InputError("A --header has no colon: write it as in 'X-Team: $TEAM'.")
+    return {name.strip(): value for name, _, value in (line.partition(":") for line in lines)}
 
 
 def _numbers(text: str, flag: str) -> list[float]:

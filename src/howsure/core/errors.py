@@ -20,24 +20,45 @@ _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SECRET_TEXT = re.compile(
     r"\b(?:sk-|hf_|gsk_|AIza|Bearer )[\w*.-]{8,}|(?<=key=)[\w.-]{8,}|\bBasic (?![a-z]+\b)[\w+/]{8,}=*"
 )
-_ADDRESS = re.compile(r"""\b[a-z]{2,10}://[^\s"'<>`]*[^\s"'<>`.,:;)]""")
+ADDRESS = re.compile(r"""\b[a-z]{2,10}://[^\s"'<>`]*[^\s"'<>`.,:;)]""")
 _PATH_AND_QUERY = re.compile(r"""(?<!\w)/[^\s"'<>`?]{0,500}\?[\w.-]+=[^\s"'<>`]*""")
 
 
 class HowsureError(Exception):
-    """The base of every error that howsure raises on purpose."""
+    """The base of every error that howsure raises on purpose.
+
+    >>> try:
+    ...     howsure.ask("", model=model)
+    ... except howsure.HowsureError as error:
+    ...     print(error)
+    The question is empty: give some text to ask.
+    """
 
 
 class InputError(HowsureError, ValueError):
-    """A question, option, row or file that cannot be used."""
+    """A question, option, row or file that cannot be used.
+
+    >>> howsure.ask("Capital of France?", model=model, samples=0)
+    Traceback (most recent call last):
+    howsure.core.errors.InputError: samples is 0: ...
+    """
 
 
 class ModelError(HowsureError):
-    """A model that cannot be loaded, or that gave no sample at all."""
+    """A model that cannot be loaded, or that gave no sample at all.
+
+    >>> howsure.ask("Capital of France?", model=lambda prompt: 1 / 0)
+    Traceback (most recent call last):
+    howsure.core.errors.ModelError: ...ZeroDivisionError...
+    """
 
 
 class MissingExtraError(HowsureError, ImportError):
-    """A feature whose optional packages are not installed."""
+    """A feature whose optional packages are not installed. Its message has the command that installs them.
+
+    >>> issubclass(howsure.MissingExtraError, ImportError)
+    True
+    """
 
 
 @contextmanager
@@ -77,7 +98,7 @@ def one_line(text: str) -> str:
     for variable, value in os.environ.items():
         if len(value) >= 8 and _SECRET_VARIABLE.search(variable):
             text = text.replace(value, "***")
-    text = _PATH_AND_QUERY.sub("***", _ADDRESS.sub(lambda address: host_of(address[0]), text[:10_000]))
+    text = _PATH_AND_QUERY.sub("***", ADDRESS.sub(lambda address: host_of(address[0]), text[:10_000]))
     return _SECRET_TEXT.sub("***", text)[:400]
 
 

@@ -46,7 +46,11 @@ class Message(TypedDict):
 
 
 class Usage(NamedTuple):
-    """What samples cost. Tokens that a model does not report are estimated from the text."""
+    """What samples cost. Tokens that a model does not report are estimated from the text.
+
+    >>> howsure.ask("Capital of France?", model=model, samples=4).usage.requests
+    4
+    """
 
     requests: int = 0
     prompt_tokens: int = 0
@@ -67,7 +71,11 @@ class Usage(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """One reply from a model. A failed draw has no text, and says why in `error`."""
+    """One reply from a model. A failed draw has no text, and says why in `error`.
+
+    >>> howsure.Sample("Paris", "stop", token_logprobs=(-0.25, -0.75)).logprob
+    -0.5
+    """
 
     text: str
     finish_reason: FinishReason | None = None

@@ -31,11 +31,21 @@ _WITHOUT_EFFECT = (ModelOption.SYSTEM_PROMPT, ModelOption.STREAM, ModelOption.ST
 
 def sampling_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     """Mellea's model options under howsure's names."""
-    return {_SETTINGS[name]: value for name, value in options.items() if name in _SETTINGS and value is not None}
+    settings = {_SETTINGS[name]: value for name, value in options.items() if name in _SETTINGS and value is not None}
+    # Servers take 0 or -1 for no cut-off.
+    if settings.get("top_k") in (0, -1):
+        del settings["top_k"]
+    return settings
 
 
 class HowsureBackend(FormatterBackend):
-    """`model` and its options are those of `howsure.load_model`. Outside a sweep it is greedy by default."""
+    """`model` and its options are those of `howsure.load_model`. Outside a sweep it is greedy by default.
+
+    >>> import mellea
+    >>> stock = mellea.MelleaSession(HowsureBackend(model))
+    >>> stock.instruct("Capital of France?").value
+    'Paris'
+    """
 
     def __init__(
         self,
@@ -58,7 +68,7 @@ class HowsureBackend(FormatterBackend):
         tool_calls: bool = False,
     ) -> tuple[Thunk, Context]:
         options = ModelOption.merge_model_options(self.model_options, model_options)
-        if unknown := ["tool_calls"] * tool_calls or sorted(options.keys() - {*_SETTINGS, *_WITHOUT_EFFECT}):
+        if unknown := ["tool_calls"] if tool_calls else sorted(options.keys() - {*_SETTINGS, *_WITHOUT_EFFECT}):
             raise InputError(f"howsure's backend cannot honour {unknown[0].strip('@')}: use a stock backend for that.")
         await self.do_generate_walk(action)
         messages = self._messages(action, ctx, options.get(ModelOption.SYSTEM_PROMPT))

@@ -36,8 +36,8 @@ def available(metrics: MetricsLike | None, model: Model | None, *, is_recorded: 
         other = METRICS.get(metric.stand_in or "")
         other = other if other and not why_unavailable(other.needs, model, is_recorded=is_recorded) else None
         if metric.name in named:
-            fix = f" Use {other.name} instead." if other else " Leave it out." * (model is not None)
-            raise InputError(f"The metric {metric.name} is unavailable: {reason}.{fix}")
+            fix = f" Use {other.name} instead." if other else " Leave it out."
+            raise InputError(f"The metric {metric.name} is unavailable: {reason}.{fix if other or model else ''}")
         lost.setdefault(reason, []).append(metric.name + (f" (replaced by {other.name})" if other else ""))
         found |= {other.name: other} if other else {}
     for reason, names in lost.items():

@@ -29,9 +29,12 @@ class ServerOptions(TypedDict, total=False):
     server: Annotated[str | None, "The kind of server, where it cannot be detected."]
     concurrency: Annotated[int | None, "The most requests in flight. Default: 8."]
     timeout: Annotated[float | None, "Seconds for one request. Default: 600."]
-    retries: Annotated[int | None, "Further tries of a failed request. Default: 8."]
+    retries: Annotated[int | None, "Further tries of a failed request. Default: 8, and more during an outage."]
     price: Annotated[Price | None, "Of a million input tokens, and of a million output tokens."]
     extra_body: Annotated[Mapping[str, Any] | None, "Added to each request."]
+    headers: Annotated[
+        Mapping[str, str] | None, "Sent with each request. $NAME in a value is read from the environment."
+    ]
 
 
 class LoadOptions(EmbeddedOptions, ServerOptions, total=False):
@@ -107,7 +110,13 @@ def resolve_model(model: ModelLike | Deferred | None, ray: str | None = None) ->
     spec = with_load_options(model, {})
     if isinstance(spec, Model) or spec.is_served:
         loaded = spec if isinstance(spec, Model) else load_model(spec.name, **spec.options)
-        return ClusterModel(ray, lambda: loaded, loaded.name, loaded.backend, loaded.identity) if ray else loaded
+        return (
+            ClusterModel(
+                ray, lambda: loaded, loaded.name, loaded.backend, loaded.identity, extra_body=loaded.extra_body
+            )
+            if ray
+            else loaded
+        )
     name = spec.name or DEFAULT_MODEL
     identity = embedded_identity(name, spec.options.get("dtype"))
     if ray:

@@ -19,7 +19,16 @@ EMBEDDED_ABILITIES: frozenset[Ability] = frozenset(get_args(Ability))
 
 
 class Model(ABC):
-    """A source of samples."""
+    """A source of samples. Subclass it for a back end that draws in batches of its own.
+
+    >>> class Parrot(howsure.Model):
+    ...     name = "parrot"
+    ...     def sample(self, requests):
+    ...         for request in requests:
+    ...             yield [howsure.Sample("Paris") for _ in request.draws]
+    >>> howsure.ask("Capital of France?", model=Parrot()).answer
+    'Paris'
+    """
 
     name: str
     backend = "custom"

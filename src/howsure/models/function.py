@@ -23,6 +23,10 @@ class FunctionModel(PooledModel):
     text. Parameters named `temperature`, `seed`, `max_tokens`, `stop`, `top_k`, `top_p` or `schema` get those
     settings. The function returns the reply's text, or a `Sample`. Set `logprobs` if its samples have them.
     A function that takes no `temperature` runs no sweep, and its samples record none.
+
+    >>> parrot = howsure.FunctionModel(lambda prompt, temperature: "Paris", name="parrot")
+    >>> howsure.ask("Capital of France?", model=parrot).answered_by
+    'parrot'
     """
 
     backend = "function"

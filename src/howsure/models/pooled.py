@@ -45,6 +45,16 @@ class Crew:
 
 
 class PooledModel(Model):
+    """A model that is called from a pool of threads. A subclass gives `name` and `_fetch`.
+
+    >>> class Parrot(howsure.PooledModel):
+    ...     name = "parrot"
+    ...     def _fetch(self, request, draws, crew):
+    ...         return [howsure.Sample("Paris") for _ in draws]
+    >>> howsure.ask("Capital of France?", model=Parrot(concurrency=4)).answer
+    'Paris'
+    """
+
     def __init__(self, concurrency: int) -> None:
         if not 1 <= concurrency <= 1024:
             raise InputError(f"concurrency is {concurrency}: give a number from 1 to 1024.")

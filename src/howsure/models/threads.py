@@ -1,6 +1,7 @@
 """The bridge between blocking code and event loops, so that sync and async calls share one implementation."""
 
 import asyncio
+import inspect
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -47,6 +48,7 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
         return await in_thread(partial(function, *args, **kwargs))
 
     twin.__name__ = twin.__qualname__ = f"{function.__name__}_async"
+    twin.__doc__ = f"The async twin of `{function.__name__}`: await it.\n\n{inspect.getdoc(function) or ''}".strip()
     return twin
 
 

@@ -15,6 +15,9 @@ with needs_extra("serve", "The server"):
 from howsure.serve.answering import ServeOptions
 from howsure.serve.guards import is_loopback
 
+# Kubernetes kills a process 30 seconds after it asks it to stop.
+_SECONDS_TO_DRAIN = 25
+
 
 @spells_out_keywords
 def serve(
@@ -47,7 +50,9 @@ def serve(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         app = create_app(key=key, aliases=aliases, **options)
         ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_DRAIN)).run(
+            [listener]
+        )
 
 
 __all__ = ["create_app", "serve"]

@@ -1,12 +1,14 @@
 """From a request to a result. Whatever names a model, a file or an address is settled here, at the start."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 from howsure.api.client import AskOptions, CascadeOptions, Client, ModelOption
-from howsure.core.errors import InputError, ModelError
+from howsure.core.errors import HowsureError, InputError, ModelError
 from howsure.core.keywords import picked
 from howsure.core.records import Question
+from howsure.models.server.failures import SERVER_FAILED
 from howsure.pipeline.result import Result
 from howsure.serve.wire import ChatRequest, ResponseFormat, ScoreRequest, Turn, UpstreamFields
 
@@ -22,14 +24,24 @@ class Answerer:
         self._client = Client(**options)
         self.model, *fallbacks = self._client.load()
         self._not_served = [model.name for model in (self.model, *fallbacks) if model.backend != "server"]
+        self._is_embedded = all(model.backend == "embedded" for model in (self.model, *fallbacks))
         self._scoring = self._client.with_options(model=None, metrics=None, spans=None)
 
     def answer(self, request: ChatRequest) -> Result:
         try:
             return self._client.with_options(**self._overrides(request)).ask(_question(request.messages))
         except ModelError as error:
-            is_the_requests_fault = self.model.backend == "embedded" or "HTTP 400" in str(error)
-            raise InputError(error) if is_the_requests_fault else error from None
+            raise self._for_clients(error) from None
+
+    def _for_clients(self, error: ModelError) -> HowsureError:
+        """A model's error may name its address, or the variable that holds its key. Those go only to the log."""
+        if self._is_embedded:
+            return InputError(error)
+        _, _, upstream_words = str(error).partition(SERVER_FAILED)
+        if upstream_words.startswith(("HTTP 400", "HTTP 413", "HTTP 422")):
+            return InputError(f"The upstream server refused the request. {upstream_words}")
+        logging.getLogger("howsure.serve").error("%s", error)
+        return ModelError("The upstream model failed. This server's log has the cause.")
 
     def score(self, request: ScoreRequest) -> Result:
         client = self._scoring.with_options(**picked({"threshold": request.threshold}, AskOptions))

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from howsure.core.errors import HowsureError, InputError, one_line
 from howsure.core.keywords import spells_out_keywords
-from howsure.models.threads import awaitable
+from howsure.models.threads import awaitable, in_thread
 from howsure.serve.answering import Answerer, ServeOptions
 from howsure.serve.completions import completion, events
 from howsure.serve.guards import Guard, as_response, refusal
@@ -20,7 +20,7 @@ from howsure.serve.wire import ChatRequest, Completion, Failure, Score, ScoreReq
 
 T = TypeVar("T")
 
-_FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, 502: {"model": Failure}}
+_FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, "5XX": {"model": Failure}}
 _STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 
@@ -56,9 +56,10 @@ def create_app(*, key: str | None = None, aliases: Sequence[str] = (), **options
         return Response("".join(events(whole, with_usage=with_usage)), media_type="text/event-stream")
 
     @app.post("/v1/score", response_model=Score)
-    async def score(body: ScoreRequest) -> Response:
+    async def score(body: ScoreRequest, request: Request) -> Response:
         """Score samples that you already have. null stands for one that failed."""
-        return as_response((await awaitable(answerer.score)(body)).to_dict(with_samples=False))
+        row = in_thread(lambda: answerer.score(body).to_dict(with_samples=False))
+        return as_response(await _while_connected(request, row))
 
     @app.get("/v1/models")
     async def models() -> dict[str, Any]:

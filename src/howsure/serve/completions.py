@@ -29,7 +29,7 @@ def completion(result: Result, model: str, most: int) -> Json:
 def _choices(result: Result) -> list[Json]:
     """The distinct answers that reach any threshold, most confident first."""
     if result.abstained or (comparison := result.comparison) is None:
-        refusal = {"role": "assistant", "content": None, "refusal": "I am not sure enough of any answer."}
+        refusal = {"role": "assistant", "content": None, "refusal": _why_not(result)}
         return [{"message": refusal, "finish_reason": "stop", "confidence": result.confidence}]
     samples = {
         reply.text: result.draws[at] for reply, at in zip(comparison.answers, comparison.first_samples, strict=True)
@@ -51,6 +51,14 @@ def _choices(result: Result) -> list[Json]:
             }
         )
     return choices
+
+
+def _why_not(result: Result) -> str:
+    """Many clients show nothing but this text."""
+    reason = "I am not sure enough of any answer."
+    if failed := result.finish_reasons.count("error"):
+        return f"{reason} {failed} of {len(result.draws)} samples failed, which lowered the confidence: try again."
+    return reason
 
 
 def events(whole: Json, *, with_usage: bool) -> Iterator[str]:

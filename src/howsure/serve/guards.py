@@ -1,5 +1,6 @@
 """What a request must pass before any work is done on it."""
 
+import asyncio
 import hmac
 import ipaddress
 import json
@@ -14,7 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from howsure.core.limits import MAX_REQUEST_BYTES, MAX_REQUESTS_IN_FLIGHT
 
-_TYPES = {401: "authentication_error", 429: "rate_limit_error", 502: "server_error"}
+_TYPES = {401: "authentication_error", 429: "rate_limit_error", 502: "server_error", 503: "server_error"}
+_SECONDS_FOR_BODY = 20
+_TOO_SLOW = f"The request's body did not arrive within {_SECONDS_FOR_BODY} seconds."
 _TOO_LARGE = f"The request is over {MAX_REQUEST_BYTES // 2**20} MB: shorten it."
 
 
@@ -36,6 +39,27 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
+def _limited(receive: Receive) -> Receive:
+    """A body must be small enough, and come soon enough: a stalled upload holds a place that others need."""
+    size = 0
+    deadline: float | None = asyncio.get_running_loop().time() + _SECONDS_FOR_BODY
+
+    async def limited() -> Message:
+        nonlocal size, deadline
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, _TOO_SLOW, {"Connection": "close"}) from None
+        if (size := size + len(message.get("body", b""))) > MAX_REQUEST_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        if not message.get("more_body"):
+            deadline = None
+        return message
+
+    return limited
+
+
 class Guard:
     def __init__(self, app: ASGIApp, key: str | None) -> None:
         self._app, self._key, self._in_flight = app, key, 0
@@ -45,18 +69,21 @@ class Guard:
             return await self._app(scope, receive, send)
         if refused := self._refusal(Request(scope)):
             return await refused(scope, receive, send)
-        size = 0
+        has_replied = False
 
-        async def limited() -> Message:
-            nonlocal size
-            message = await receive()
-            if (size := size + len(message.get("body", b""))) > MAX_REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
-            return message
+        async def noting_reply(message: Message) -> None:
+            nonlocal has_replied
+            has_replied = True
+            await send(message)
 
         self._in_flight += 1
         try:
-            await self._app(scope, limited, send)
+            await self._app(scope, _limited(receive), noting_reply)
+        except asyncio.CancelledError:
+            # The server is stopping, and has waited as long as it can.
+            if has_replied:
+                raise
+            await refusal(503, "The server is stopping: try again.", headers={"Retry-After": "1"})(scope, receive, send)
         finally:
             self._in_flight -= 1
 

@@ -101,6 +101,9 @@ class Confidence(BaseModel):
     calibrated: bool
     abstained: bool
     alternatives: list[Rival]
+    non_answers: dict[str, float] = Field(
+        description="The share of samples that gave no answer, by cause. `failed` counts failed upstream requests."
+    )
     max_error: float | None = None
     answer_set: list[str] | None = None
     fields: dict[str, float] | None = None

@@ -29,6 +29,7 @@ class ModelEntry(Stored):
     timeout: float | None = None
     price: tuple[float, float] | None = None
     extra_body: dict[str, Any] | None = None
+    headers: dict[str, str] | None = None
     device: str | None = None
     dtype: str | None = None
     trust_remote_code: bool | None = None

@@ -44,7 +44,7 @@ class Address(NamedTuple):
         key = os.environ.get(self.key_variable, "").strip()
         if not key or not (key.isascii() and key.isprintable()):
             # The user may have given the key itself, so the name is shown only if it looks like one.
-            name = self.key_variable if self.key_variable.replace("_", "").isalpha() else "that --api-key-env names"
+            name = self.key_variable if self.key_variable.replace("_", "").isalpha() else "that `api_key_env=` names"
             raise InputError(f"The environment variable {name} holds no key: set it to your key for {self.host}.")
         return key
 
@@ -65,11 +65,11 @@ def locate(model: str, base_url: str | None, api_key_env: str | None) -> Address
         service = prefix.lower()
     homes = {name: _tidy(home) for name in SERVICES if (home := _home(name))}
     if base_url is None and service not in homes:
-        raise InputError("Azure has no address: set AZURE_OPENAI_ENDPOINT, or give --base-url.")
+        raise InputError("Azure has no address: set AZURE_OPENAI_ENDPOINT, or give `base_url=`.")
     url = homes[service] if base_url is None and service else _tidy(base_url or "")
     owner = next((name for name in SERVICES if url in (homes.get(name), SERVICES[name][0])), None)
     if not model:
-        raise InputError("The server's model has no name: give it with --model.")
+        raise InputError("The server's model has no name: give it with `model=`.")
     return Address(model, url, api_key_env or (SERVICES[owner][1] if owner else None), service or owner)
 
 

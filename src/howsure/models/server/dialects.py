@@ -33,7 +33,7 @@ DIALECTS = {
     "generic": Dialect(
         enforces_schemas=False,
         caveat="This kind of server is unknown, so any top-k or min-p of its own still applies, and raises agreement. "
-        "Name its kind with the option server, or switch them off with extra_body.",
+        "Name its kind with `server=`, or switch them off with `extra_body=`.",
     ),
     "openai": _OPENAI,
     "azure": _OPENAI,
@@ -59,10 +59,12 @@ DIALECTS = {
         always_counts_tokens=True,
     ),
     "litellm": Dialect(
-        {"cache": {"no-cache": True, "no-store": True}},
+        # With drop_params, it would otherwise leave out a temperature that the model refuses, without a word.
+        fixed={"allowed_openai_params": ["temperature"]},
+        neutral={"cache": {"no-cache": True, "no-store": True}},
         enforces_schemas=False,
         caveat="LiteLLM hides the server behind it. Any top-k or min-p of that server still applies, and raises "
-        "agreement, and with drop_params a temperature that the model refuses is dropped without a word.",
+        "agreement: switch them off there, or with `extra_body=`.",
     ),
     "gemini": Dialect({}, most_choices=8, hottest=2),
     # It would silently run anything hotter at 1.
@@ -86,6 +88,8 @@ _OWNERS = {
     "organization_owner": "lm-studio",
     "deepseek": "deepseek",
 }
+# LiteLLM gives every model this one time of creation.
+_LITELLM_CREATED = 1677610602
 
 
 def kind_by_host(base_url: str) -> str | None:
@@ -96,6 +100,8 @@ def kind_by_host(base_url: str) -> str | None:
 def kind_by_listing(listing: Any) -> str:
     """Servers sign the entries of /models."""
     try:
+        if {entry.get("created") for entry in listing["data"]} == {_LITELLM_CREATED}:
+            return "litellm"
         return next((_OWNERS[m["owned_by"]] for m in listing["data"] if m.get("owned_by") in _OWNERS), "generic")
     except (KeyError, TypeError, AttributeError):
         return "generic"

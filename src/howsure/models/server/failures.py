@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from howsure.models.server.negotiation import REFUSING_STATUSES
 from howsure.models.server.secrets import Mask
 
+SERVER_FAILED = "The server failed: "
+"""Begins a failed sample's error. What follows names no address."""
+
 _EMPTY_ACCOUNT = re.compile(
     r"insufficient[_ ](?:quota|balance|credits?|funds)|credit[_ ]balance[_ ](?:exhausted|is too low)"
     r"|(?:spend|usage|hard)_limit_(?:exceeded|reached)|specified (?:\w+ )?API usage limits"

@@ -15,7 +15,7 @@ from howsure.models.base import Ability, Price, estimate_tokens
 from howsure.models.pooled import Crew, PooledModel
 from howsure.models.server.address import locate
 from howsure.models.server.dialects import DIALECTS, Dialect, kind_by_host, kind_by_listing
-from howsure.models.server.failures import Failure
+from howsure.models.server.failures import SERVER_FAILED, Failure
 from howsure.models.server.habits import REPLAYED, Habits, reports_cache_hit
 from howsure.models.server.negotiation import Attempt, Negotiator, Terms
 from howsure.models.server.offers import Body, dropped_fields, say_losses
@@ -105,7 +105,7 @@ class ServerModel(PooledModel):
             return self._dialect
 
     def _learn_kind(self, response: Response) -> None:
-        """LiteLLM shows only in its replies, and a server that was away at the start has not been asked yet."""
+        """Where the list of models did not tell: LiteLLM signs its replies, and a server that was away may be back."""
         with self._lock:
             if self._dialect is not DIALECTS["generic"]:
                 return
@@ -183,7 +183,7 @@ class ServerModel(PooledModel):
             raise ModelError(f"{self.name} takes no chat completions ({words}): put a LiteLLM proxy before it.")
         if failure.status == 404 or (failure.is_refusal and _NO_SUCH_MODEL.search(words)):
             raise ModelError(f"{where} has no model {self.name!r} ({words}): check the name and the address.")
-        return [Sample.failed(f"The server failed: {words}", sent.get("temperature"))] * len(draws)
+        return [Sample.failed(f"{SERVER_FAILED}{words}", sent.get("temperature"))] * len(draws)
 
     def _read(self, request: Request, sent: Json, completion: Json) -> list[Sample]:
         dialect, temperature, asked = self._speaks(), sent.get("temperature"), sent.get("n", 1)

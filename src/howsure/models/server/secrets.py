@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from string import Template
 from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
-from howsure.core.errors import InputError, host_of, one_line
+from howsure.core.errors import ADDRESS, InputError, host_of, one_line
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Masking these, or anything shorter than four characters, would only garble the server's words.
@@ -45,13 +45,14 @@ class Mask:
         self._secrets = re.compile("|".join(patterns) or "(?!)")
 
     def __call__(self, text: str) -> str:
-        return one_line(self._secrets.sub("***", text))
+        """A gateway may also name the servers behind it."""
+        return one_line(self._secrets.sub("***", ADDRESS.sub("***", text)))
 
 
 def _pieces_of(url: str) -> list[str]:
     parts = urlsplit(url)
     pairs = parts.query.split("&")
-    pieces = [host_of(url), parts.path, *parts.path.split("/"), parts.fragment]
+    pieces = [host_of(url), parts.hostname or "", parts.path, *parts.path.split("/"), parts.fragment]
     pieces += [*pairs, *(pair.partition("=")[2] for pair in pairs)]
     if parts.username or parts.password:
         user, password = parts.username or "", parts.password or ""

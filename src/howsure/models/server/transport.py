@@ -107,7 +107,7 @@ class Transport:
             raise ModelError(f"The quota at {where} is used up ({words}): add credit, and run again.")
         if status == 401 or (status == 403 and "moderation" not in words):
             variable = self._address.key_variable
-            fix = f"check the key in {variable}" if variable else "name the key's variable with --api-key-env"
+            fix = f"check the key in {variable}" if variable else "name the key's variable with `api_key_env=`"
             raise ModelError(f"{where} refused access ({words}): {fix}.")
         if 300 <= status < 400:
             raise ModelError(f"{where} redirects elsewhere, where no key is sent: give the new address.")
