@@ -341,3 +341,10 @@ def test_samples_record_what_was_sent_and_who_replied(serve):
     server = serve(lambda body: completion(body | {"model": "m-2027"}))
     result = ask(server, {"extra_body": {"temperature": 0.9}})
     assert {(sample.temperature, sample.model, sample.dropped) for sample in result.draws} == {(0.9, "m-2027", None)}
+
+
+def test_the_users_fields_take_the_place_of_ours(serve):
+    server = serve()
+    result = ask(server, {"extra_body": {"max_tokens": 7, "n": 5}}, max_tokens=9)
+    assert len(result.samples) == 12
+    assert {(body["max_tokens"], "max_completion_tokens" in body) for body in server.bodies} == {(7, False)}

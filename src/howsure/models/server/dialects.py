@@ -59,12 +59,12 @@ DIALECTS = {
         always_counts_tokens=True,
     ),
     "litellm": Dialect(
-        # With drop_params, it would otherwise leave out a temperature that the model refuses, without a word.
-        fixed={"allowed_openai_params": ["temperature"]},
+        # A model's own drop_params would leave out a temperature that the model refuses, without a word.
+        fixed={"drop_params": False},
         neutral={"cache": {"no-cache": True, "no-store": True}},
         enforces_schemas=False,
         caveat="LiteLLM hides the server behind it. Any top-k or min-p of that server still applies, and raises "
-        "agreement: switch them off there, or with `extra_body=`.",
+        "agreement. With drop_params in its litellm_settings, a refused temperature is dropped without a word.",
     ),
     "gemini": Dialect({}, most_choices=8, hottest=2),
     # It would silently run anything hotter at 1.

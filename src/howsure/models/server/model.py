@@ -139,7 +139,7 @@ class ServerModel(PooledModel):
                 if reseeds:
                     break
             else:
-                samples = self._read(request, sent, response.body)
+                samples = self._read(request, sent, response.body)[: len(draws)]
                 break
         samples = [s._replace(dropped=tuple(sorted({*dropped, *(s.dropped or ())})) or None) for s in samples]
         if not all(sample.error for sample in samples):
@@ -166,7 +166,7 @@ class ServerModel(PooledModel):
             return Attempt(terms, response, refusal=failure.words if failure.is_refusal else None)
 
         first = send(self._negotiator.terms(offers))
-        prompt = hash(json.dumps(body.on(()), default=str)) if first.refusal else 0
+        prompt = hash(json.dumps([body.on(()), request.sampling.max_tokens], default=str)) if first.refusal else 0
         settled = self._negotiator.settle(offers, first, send, prompt)
         return body.on(settled.terms), dropped_fields(offers, settled.terms), settled.outcome
 

@@ -13,6 +13,7 @@ from howsure.models.server.negotiation import LIMIT, Offer, Terms, best_terms, f
 
 # The most that some Azure deployments allow.
 _FEWER_TOP_LOGPROBS = 5
+_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 _LOSSES = {
     "temperature": "refuses temperatures of the sweep, so those samples are drawn at its own default.",
     "logprobs": "gives no log-probabilities. Agreement does not need them.",
@@ -53,7 +54,8 @@ class Body:
         """The dearest first."""
         sampling = self._request.sampling
         temperature, *seed_and_counts = draw_offers(draws, count)
-        offers = [temperature, *_limit_offers(sampling, self._dialect), *_format_offers(sampling)]
+        limits = _limit_offers(sampling, self._dialect) if self._users.keys().isdisjoint(_LIMIT_FIELDS) else []
+        offers = [temperature, *limits, *_format_offers(sampling)]
         offers += [*_logprob_offers(sampling), *seed_and_counts, *neutral_offers(self._dialect.neutral)]
         if sampling.stop:
             offers.append(Offer.of("stop", stop=list(sampling.stop)))
@@ -88,7 +90,7 @@ def say_losses(notices: Notices, model: str, dropped: set[str]) -> None:
 
 
 def _limit_offers(sampling: Sampling, dialect: Dialect) -> list[Offer]:
-    names = dict.fromkeys([dialect.limit_field, "max_completion_tokens", "max_tokens"])
+    names = dict.fromkeys([dialect.limit_field, *_LIMIT_FIELDS])
     return [Offer.of(LIMIT, **{name: sampling.max_tokens}) for name in names if sampling.max_tokens]
 
 
