@@ -1,4 +1,4 @@
-"""Whole processes: start-up beside UQLM's, and `howsure score` on large files."""
+"""Whole processes: start-up beside UQLM's, and `howsure score` and `fit` on large files."""
 
 import sys
 from itertools import cycle, islice
@@ -20,14 +20,17 @@ def main():
         "import uqlm": [args.uqlm, "-c", "from uqlm import BlackBoxUQ"],
     }.items():
         line(f"`{name}`", median(measure_process(command)[0] for _ in range(5)))
-    header("`howsure score`, rows of 12 short samples", "Seconds", "Peak MB")
+    header("Rows of 12 short samples", "Command", "Seconds", "Peak MB")
     rows = recorded(args.data, "triviaqa_llama2_7b_chat") + recorded(args.data, "triviaqa_llama_13b")
     with TemporaryDirectory() as folder:
-        source, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
+        source, output = Path(folder, "in.jsonl"), Path(folder, "out.json")
         for count in (10_000, 100_000):
             write(source, islice(cycle(rows), count))
-            seconds, megabytes = measure_process([*HOWSURE, "score", source, "-o", output])
-            line(f"{count:,}", f"{seconds:.1f}", round(megabytes))
+            for command in ("score", "fit"):
+                seconds, megabytes = measure_process(
+                    [*HOWSURE, command, source, "-o", output.with_stem(f"{command}-{count}")]
+                )
+                line(f"{count:,}", f"`{command}`", f"{seconds:.1f}", round(megabytes))
 
 
 if __name__ == "__main__":

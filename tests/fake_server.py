@@ -79,6 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
             response = server.respond(body) or completion(body)
+        except Exception as fault:
+            # A dropped connection would look like an outage, which clients sit out.
+            response = error(418, f"The test's own responder raised {fault!r}")
         finally:
             with server.lock:
                 server.in_flight -= 1

@@ -145,7 +145,7 @@ class Named(howsure.FunctionModel):
 
 
 def test_a_calibration_brings_its_settings(certified):
-    result = howsure.ask("Where?", model=Named(lambda prompt: "Lima", name="small"), calibration=certified)
+    result = howsure.ask("Where?", model=Named(lambda prompt, temperature: "Lima", name="small"), calibration=certified)
     assert (result.temperatures, result.calibrated, result.max_error) == ([0.5, 1] * 6, True, 0.1)
 
 

@@ -87,7 +87,7 @@ def test_ask_stores_nothing_unless_told_to(tmp_path, monkeypatch):
 
 
 def test_failed_samples_are_drawn_again(job):
-    job.server.respond = lambda body: body["temperature"] == 1 and error(400, "no")
+    job.server.respond = lambda body: body["temperature"] == 1 and error(413, "no")
     assert job.run().incomplete == 40
     job.server.respond = by_seed
     assert (job.run().incomplete, drawn(job.server)) == (0, 40 * 3)

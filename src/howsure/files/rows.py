@@ -5,16 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from howsure.answers.asked import Asked
+from howsure.answers.replies import without_reasoning
 from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
 from howsure.core.records import Question, Sample, checked_choices, finish_reason
-from howsure.core.settings import Settings, read_settings
-from howsure.files.cells import as_label, as_number
+from howsure.core.settings import Settings, read_settings, with_applied_temperatures
+from howsure.files.cells import as_label, as_number, from_cells
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
+from howsure.files.memory import TableRows, items_in, plain_value
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 
-_ONE_TO_A_ROW = " With one sample to a row, use --column sample=NAME."
+NO_ANSWER = "(no answer)"
+"""What a sheet shows where no sample answers."""
+
+_ONE_TO_A_ROW = ' With one sample to a row, use `columns={"sample": "NAME"}`.'
 _DETAILS = frozenset(("finish_reasons", "logprobs", "token_logprobs"))
 
 
@@ -39,9 +44,10 @@ class Row:
             raise InputError(self.error)
         if role not in self.columns:
             found = ", ".join(map(str, list(self.fields)[:12])) or "no fields"
+            hint = _ONE_TO_A_ROW if role == "samples" else ""
             raise InputError(
                 f'There is no "{dict(self.named).get(role, role)}" field (the row has {found}): '
-                f"name the one to use, as in --column {role}=NAME.{_ONE_TO_A_ROW * (role == 'samples')}"
+                f'name the one to use, as in `columns={{"{role}": "NAME"}}`.{hint}'
             )
         return self.get(role)
 
@@ -79,9 +85,9 @@ class Row:
         return list(map(as_sample, self.samples_or_texts()))
 
     def samples_or_texts(self) -> Sequence[Sample | str]:
-        texts = self.required("samples")
+        texts = plain_value(self.required("samples"))
         if type(texts) is not list and (isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__len__")):
-            hint = _ONE_TO_A_ROW * bool(self.place)
+            hint = _ONE_TO_A_ROW if self.place else ""
             raise InputError(f'The samples must be a list of texts, such as ["Paris", "Lyon"].{hint}')
         if len(texts) > MAX_SAMPLES:
             raise InputError(f"There are {len(texts):,} samples: give at most {MAX_SAMPLES:,} a question.")
@@ -134,7 +140,9 @@ class Row:
     def gold(self) -> list[str]:
         gold = self.get("answers")
         if gold is None:
-            gold = self.fields.get("input_answer") if self.is_ours else self.get("answer")
+            # Beside `best`, `answer` is the model's own, even where `settings` has been removed.
+            is_scored = self.is_ours or "best" in self.fields
+            gold = self.fields.get("input_answer") if is_scored else self.get("answer")
         if isinstance(gold, Mapping):
             # SQuAD's and TriviaQA's own layouts.
             gold = gold.get("text") or gold.get("aliases")
@@ -155,21 +163,44 @@ class Row:
     def _checked_settings(self) -> Settings:
         if self.fields["settings"]["howsure_format"] > RESULT_FORMAT:
             raise InputError("A newer howsure wrote this row: upgrade to read it.")
-        return read_settings(self.fields["settings"])
+        settings = read_settings(self.fields["settings"])
+        # Rows from release 0.1 record the sweep that was asked for, beside the temperatures that were applied.
+        applied, reasons = self.fields.get("temperatures"), self.fields.get("finish_reasons")
+        if not ("backend" in settings and isinstance(applied, list) and isinstance(reasons, list)):
+            return settings
+        arrived = {
+            each
+            for each, reason in zip(applied, reasons, strict=False)
+            if reason != "error" and isinstance(each, int | float | None)
+        }
+        return with_applied_temperatures(settings, arrived)
 
     @property
     def best(self) -> int | None:
         """The sample that howsure chose, if it wrote this row."""
         best, samples = self.fields.get("best"), self.get("samples")
-        if not self.is_ours or best is None:
+        if not self.is_ours:
             return None
+        if best is None:
+            return self._best_by_its_answer()
         if not isinstance(best, int | float) or (isinstance(samples, list) and best not in range(len(samples))):
             raise InputError(f'"best" is {best!r}, which is no sample\'s number: score the row again.')
         return int(best)
 
+    def _best_by_its_answer(self) -> int | None:
+        """A `best` that someone removed must not read as a question with no answer."""
+        answer = self.fields.get("answer")
+        if self.fields.get("error") or (answer in (None, NO_ANSWER) and not self.confidence()):
+            return None
+        texts = [without_reasoning(sample.text).strip() for sample in self.samples()]
+        if str(answer).strip() not in texts:
+            raise InputError('"best" is missing, and "answer" is none of the samples: score the row again.')
+        return texts.index(str(answer).strip())
 
-def rows_of(items: Iterable[object], role: str) -> Iterable[Row]:
-    """An item that is not a mapping is the row's one field."""
-    if isinstance(items, str | Mapping):
-        raise InputError(f"Give a list, not one {type(items).__name__}.")
-    return (Row(item if isinstance(item, (dict, Mapping)) else {role: item}) for item in items)
+
+def rows_of(source: Iterable[object], role: str) -> Iterable[Row]:
+    """From a list, a table or a column. An item that is not a mapping is the row's one field."""
+    items = items_in(source)
+    if isinstance(items, TableRows):
+        return (Row(from_cells(cells, ())) for cells in items)
+    return (Row(item if isinstance(item, dict) else {role: item}) for item in items)

@@ -94,6 +94,10 @@ def bars(axis: Any, series: Series, unit: str = "", title: str = "", *, slanted:
         axis.bar(
             places, values, width * 0.92, yerr=errors, color=colour, label=label(name), error_kw={"elinewidth": 0.8}
         )
+        # A missing bar would read as 0.
+        for place in places[np.isnan(values)]:
+            axis.text(place, 0, " not measured", rotation=90, ha="center", va="bottom", color=GREY)
+        axis.update_datalim([(places[0] - width / 2, 0), (places[-1] + width / 2, 0)])
     _frame(axis, series, unit, title, slanted=slanted)
 
 
@@ -132,10 +136,11 @@ def heatmap(axis: Any, series: Series, title: str, extent: float, *, signed: boo
     """Each cell shows its value, over half the width of its interval."""
     points = [_points(list(row.values())) for row in series.values()]
     values = np.array([row for row, _ in points])
-    axis.imshow(values, cmap="RdBu" if signed else "Blues", vmin=-extent * signed, vmax=extent, aspect="auto")
+    axis.imshow(values, cmap="RdBu" if signed else "Blues", vmin=-extent if signed else 0, vmax=extent, aspect="auto")
+    sign = "+" if signed else ""
     for (row, column), value in np.ndenumerate(values):
         error = points[row][1][:, column].mean()
-        text = "" if np.isnan(value) else f"{value:{'+' * signed}.2f}" + ("" if np.isnan(error) else f"\n±{error:.2f}")
+        text = "" if np.isnan(value) else f"{value:{sign}.2f}" + ("" if np.isnan(error) else f"\n±{error:.2f}")
         axis.text(
             column,
             row,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.chain.estimators import SOURCES
-from howsure.core.maths import defined, known_mean
+from howsure.core.maths import defined, known_mean, rounded
 from howsure.core.notebook import card
 from howsure.core.records import FilePath, Floats
 from howsure.core.storage import opened_json, save_json
@@ -26,6 +26,10 @@ _REASONS: dict[Rule, str] = {
     "prior": "Ranked by mean {merit} in the study, adjusted by the fit to the task's profile.",
     "paper": "Ranked by the fit to the task's profile.",
 }
+_RANKS_NOTHING = (
+    "The paper's rule cannot tell the {choice} apart here, as happens when the task or the model is lowest on every "
+    "source. They are in the fixed ranking instead."
+)
 
 
 class Ranked(NamedTuple):
@@ -41,7 +45,12 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Advice:
-    """From `select`: metrics and models, best first. Pass `options` on to `run` or `ask`."""
+    """From `select`: metrics and models, best first. Pass `options` on to `run` or `ask`.
+
+    >>> advice = howsure.select(labelled, model=model, embedder="none", limit=2)
+    >>> advice.options["metrics"]
+    ['semantic_entropy']
+    """
 
     metrics: list[Ranked]
     models: list[Ranked]
@@ -118,17 +127,23 @@ def advise(
     picks = random.integers(len(family), size=(_RESAMPLES, len(family)))
     resampled = Cells(*(np.concatenate([table[None], table[picks]]) for table in known))
     tasks = np.vstack([profile, known_mean(sources[random.integers(len(sources), size=(_RESAMPLES, len(sources)))], 1)])
-    rules = {scenario: rule or studied for scenario, studied in profiles.rules.items()}
+    rules = {scenario: rule or default for scenario, default in profiles.rules.items()}
 
-    def ranks(scenario: Scenario) -> Any:
-        return scores(rules[scenario], scenario, resampled, placed(tasks[:, None], family))
+    def ranks(scenario: Scenario, model: int | None = None) -> Any:
+        found = scores(rules[scenario], scenario, resampled, placed(tasks[:, None], family))
+        found = found if model is None else found[:, model]
+        if rules[scenario] == "paper" and len(found[0]) > 1 and np.ptp(rounded(found[0])) == 0:
+            notes.append(_RANKS_NOTHING.format(choice="models" if scenario == "model" else "metrics"))
+            rules[scenario] = "fixed"
+            return ranks(scenario, model)
+        return found
 
     models = _ranked(profiles.models, ranks("model"), known_mean(known.accuracy, 0), known.models)
     model = profiled_with if keep_model else models[0].name
-    scenario: Scenario = "metric_for_model" if model in profiles.models else "metric"
-    values, merits = ranks(scenario), known_mean(known.relevance(scenario), 0)
-    if scenario == "metric_for_model":
-        values, merits = values[:, profiles.models.index(model)], merits[profiles.models.index(model)]
+    studied = profiles.models.index(model) if model in profiles.models else None
+    scenario: Scenario = "metric" if studied is None else "metric_for_model"
+    values, merits = ranks(scenario, studied), known_mean(known.merits(scenario), 0)
+    merits = merits if studied is None else merits[studied]
     return Advice(
         metrics=_ranked(profiles.metrics, values, merits, known.metrics),
         models=models,
@@ -148,7 +163,7 @@ def advise(
 
 
 def _ranked(names: Sequence[str], values: Floats, merits: Floats, profiles: Floats) -> list[Ranked]:
-    values = np.nan_to_num(values.round(12), nan=-np.inf)
+    values = np.nan_to_num(rounded(values), nan=-np.inf)
     leaders = values[1:] == values[1:].max(axis=1, keepdims=True)
     firmness = (leaders / leaders.sum(axis=1, keepdims=True)).mean(axis=0)
     # Of equal standings, that in the source with the higher value tells more.
