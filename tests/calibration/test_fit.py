@@ -231,4 +231,9 @@ def test_repeats_of_a_question_are_no_further_evidence():
 @pytest.mark.filterwarnings("ignore:Greedy")
 def test_greedy_samples_are_never_certified():
     calibration = howsure.fit(TRAIN, max_error=0.2, model="function:<lambda>")
-    assert howsure.ask("Where?", model=lambda prompt: "Lima", calibration=calibration, temperatures=0).max_error is None
+    assert (
+        howsure.ask(
+            "Where?", model=lambda prompt, temperature: "Lima", calibration=calibration, temperatures=0
+        ).max_error
+        is None
+    )

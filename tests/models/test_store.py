@@ -165,7 +165,7 @@ def test_other_and_newer_files_are_left_alone(tmp_path):
 
 def test_no_key_reaches_a_file(job, tmp_path, monkeypatch):
     monkeypatch.setenv("MINE", "hunter2hunter2")
-    job.server.respond = lambda body: body["temperature"] == 1 and error(400, "Bad header: Bearer hunter2hunter2")
+    job.server.respond = lambda body: body["temperature"] == 1 and error(413, "Bad header: Bearer hunter2hunter2")
     finished = command(*job.args, "--api-key-env", "MINE")
     assert "Bad header" in job.output.read_text()
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())

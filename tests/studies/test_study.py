@@ -48,7 +48,7 @@ def test_it_resumes_and_analyses_without_a_model(planted_study, tmp_path):
 @pytest.mark.filterwarnings("ignore:vc_neg")
 def test_a_failed_call_never_counts_as_a_wrong_answer(serve, tmp_path, failing):
     server = serve(
-        lambda body: error(400, "down") if failing in str(body) and "number 3?" in str(body) else respond(body)
+        lambda body: error(413, "down") if failing in str(body) and "number 3?" in str(body) else respond(body)
     )
     with pytest.raises(howsure.ModelError, match="down"):
         howsure.study(write_config(tmp_path, server.url), tmp_path / "out")
