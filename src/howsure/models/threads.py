@@ -1,6 +1,7 @@
 """The bridge between blocking code and event loops, so that sync and async calls share one implementation."""
 
 import asyncio
+import inspect
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -44,13 +45,14 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 
     @wraps(function)
     async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await _in_thread(partial(function, *args, **kwargs))
+        return await in_thread(partial(function, *args, **kwargs))
 
     twin.__name__ = twin.__qualname__ = f"{function.__name__}_async"
+    twin.__doc__ = f"The async twin of `{function.__name__}`: await it.\n\n{inspect.getdoc(function) or ''}".strip()
     return twin
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[[], T]) -> T:
     """Await blocking work. Cancelling the task stops the work at its next `raise_if_cancelled`."""
     caller = _AsyncCaller(asyncio.get_running_loop(), threading.Event())
     context = copy_context()
