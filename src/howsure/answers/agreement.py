@@ -5,6 +5,8 @@ from typing import cast
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement
 from howsure.answers.kinds.date import DATE
 from howsure.answers.kinds.items import ITEMS, Items, agreement_with_text
+from howsure.answers.kinds.option import OPTION
+from howsure.answers.kinds.rating import RATING
 from howsure.answers.kinds.prose import PROSE, agreement_of_facts, unless_in_conflict
 from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.kinds.structured import STRUCTURED_KINDS
@@ -19,6 +21,9 @@ _LESS_EXACT = Agreement(0.8)
 
 def agreement_of(a: Reply, b: Reply) -> Agreement:
     kind = a.answer.kind
+    # Even where the question was not seen to ask for one.
+    if {a.said.opening_verdict, b.said.opening_verdict} == {True, False} and kind not in (OPTION, RATING):
+        return DIFFERENT
     if kind is not b.answer.kind:
         return _across_kinds(a, b)
     agreement = SAME if a.answer.key == b.answer.key else kind.agreement(a.answer, b.answer)
@@ -30,7 +35,7 @@ def agreement_of(a: Reply, b: Reply) -> Agreement:
 
 def _elaborates(reply: Reply) -> bool:
     said = reply.said
-    return not (said.statement or said.is_working or said.asked.is_problem or len(said.bare) <= len(reply.answer.text))
+    return not (said.statement or said.is_working or len(said.asked.values) > 1 and not said.asked.wants_verdict or said.asked.is_maths or len(said.bare) <= len(reply.answer.text))
 
 
 def _across_kinds(a: Reply, b: Reply) -> Agreement:

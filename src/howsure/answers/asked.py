@@ -16,7 +16,7 @@ from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
 
 _SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
-_SCALE = re.compile(r"(?<![\d.])[01](?!\d)[^\d\n]{1,30}?(\d{1,3})(?!\d)|(?:/|out of )(\d{1,3})")
+_SCALE = re.compile(r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)|(?:/|out of )(5|10|100)\b")
 _LONGEST_QUESTION = 500
 _QUESTION_MARKS = ("?", "؟")
 
@@ -132,8 +132,8 @@ class Asked:
     @cached
     def scale(self) -> int | None:
         """The top of the scale, if it asks for a rating."""
-        scale = self._says("asks_rating", self._whole) and _SCALE.search(self._whole)
-        return int(scale[1] or scale[2]) if scale else None
+        scale = _SCALE.search(self._whole)
+        return int(scale[1] or scale[2]) if scale and self._says("asks_rating", self._whole) else None
 
     @cached
     def wants_verdict(self) -> bool:
@@ -165,7 +165,9 @@ class Asked:
     @cached
     def labels(self) -> list[str]:
         """The answers that it offers without lettering them."""
-        return [] if not self._offered or self.options or self._says("asks_verdict", self._whole) else self._offered
+        if not self._offered or self.options or self._says("asks_verdict", self._whole):
+            return []
+        return [] if self.is_problem and not self.is_numbered else self._offered
 
     @cached
     def _bracketed(self) -> list[str]:

@@ -4,12 +4,13 @@ import re
 from string import ascii_uppercase
 
 from howsure.answers.languages import Language, fold
-from howsure.answers.terms import terms
+from howsure.answers.terms import terms_of_phrase
 
 LETTERED = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
 
 _NUMBERED = re.compile(r"(?<=\s)\(?(\d)[.)]\s+")
 _BRACKETED = re.compile(r"\(((?:(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})? ?[,/|] ?){2,25}(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})?)\)")
+_SPACED_SLASHES = re.compile(r"\b((?:[^\W\d]{2,20} ?/ ?){2,25}[^\W\d]{2,20})\s*[?:.]")
 _QUOTATION = re.compile(r"(?<!\w)([\"'])(?:[^\"\n ]++ ){3}[^\n]{0,300}?\1(?!\w)")
 _BREAK = re.compile(r"([,、،]|[:;?(\[]|\s-\s)\s*")
 _END = re.compile(r"[?؟,;:()\]\n]|(?<![A-Z])\.(?:\s|$)")
@@ -37,15 +38,15 @@ def lettered_options(question: str) -> dict[str, str]:
 
 def numbered_options(question: str) -> list[str]:
     """As in "Which is renewable? 1) Coal 2) Wind"."""
-    pieces = _NUMBERED.split(question) if "?" in question and "2" in question else []
+    pieces = _NUMBERED.split(question) if "2" in question and ("?" in question or "__" in question) else []
     is_list = len(pieces) > 5 and pieces[1::2] == [str(number + 1) for number in range(len(pieces) // 2)]
-    texts = [text.partition("\n")[0].strip() for text in pieces[2::2]] if is_list and "?" in pieces[0] else []
+    texts = [text.partition("\n")[0].strip() for text in pieces[2::2]] if is_list and re.search(r"\?|__", pieces[0]) else []
     return texts if all(0 < len(text.split()) <= _MOST_WORDS for text in texts) else []
 
 
 def bracketed_labels(question: str) -> list[str]:
     """As in "Risk (low/medium/high)"."""
-    listed = _BRACKETED.search(question) if "(" in question else None
+    listed = (_BRACKETED.search(question) if "(" in question else None) or (_SPACED_SLASHES.search(question) if "/" in question else None)
     return re.split(" ?[,/|] ?", listed[1]) if listed and not _EXAMPLES.match(listed[1]) else []
 
 
@@ -65,7 +66,7 @@ def labels_in(sentence: str, language: Language) -> list[str]:
         elif slashed := _SLASHED.search(sentence):
             labels = re.split("[/|]", slashed[0])
     labels = [label.strip(_QUOTES) for label in labels]
-    meanings = {frozenset(term.text for term in terms(f"- {label}", language)) for label in labels}
+    meanings = {frozenset(term.text for term in terms_of_phrase(label, language)) for label in labels}
     return labels if all(meanings) and len(meanings) == len(labels) else []
 
 
@@ -81,7 +82,8 @@ def _joined_by_or(sentence: str, language: Language, *, asks_label: bool) -> lis
         # With no comma before it, only "Is it X or Y?" and "Who is older X or Y?" offer a choice.
         folded = fold(first).lstrip("¿")
         is_closed = not language.anywhere["asks_open"].search(folded) and sentence.endswith(("?", "؟"))
-        offers = asks_label or is_closed or any(language.next[n].match(folded) for n in ("asks_closed", "asks_comparison"))
+        is_bare_pair = len(first.split()) == 1 and len(last.split()) <= 2
+        offers = asks_label or is_closed or is_bare_pair or any(language.next[n].match(folded) for n in ("asks_closed", "asks_comparison"))
         return [_tail(first, last, language), _head(last, language)] if offers else []
     labels = [first, last if len(last.split()) <= _MOST_WORDS and len(pieces) == 2 else _head(last, language)]
     while pieces and pieces.pop() in ",、،":

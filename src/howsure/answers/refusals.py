@@ -42,6 +42,9 @@ class _Refusals:
         if not self.may_decline(sentence) or _TITLE.match(sentence):
             return False
         text = self.spelled_out(_QUOTED.sub("", sentence))
+        lists = self._language.anywhere
+        if lists["inability"].search(text) and not lists["reasons"].search(text) and not any(map(str.isdigit, text)):
+            return True
         return any(all(pattern.search(text) for pattern in rule) for rule in self._rules)
 
 

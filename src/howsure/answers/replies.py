@@ -19,7 +19,7 @@ from howsure.answers.kinds.structured import STRUCTURED_KINDS
 from howsure.answers.kinds.verdict import VERDICT
 from howsure.answers.reasoning import without_reasoning
 from howsure.answers.said import Said
-from howsure.answers.statements import ends_inside_box
+from howsure.answers.statements import ends_inside_maths
 from howsure.core.lazy import cached
 
 __all__ = ["KINDS", "NonAnswer", "Reply", "without_reasoning", "yes_or_no"]
@@ -40,7 +40,7 @@ class Reply:
         """As written, less any reasoning block."""
         self.asked = asked
         self.cut_off = cut_off
-        self.said = Said(self.text, asked, cut_off=cut_off or ("\\boxed" in self.text and ends_inside_box(self.text)))
+        self.said = Said(self.text, asked, cut_off=cut_off or ("\\" in self.text and ends_inside_maths(self.text)))
         self._structure = _first_reading(STRUCTURED_KINDS, self.said)
         self.non_answer: NonAnswer | None = self._why_no_answer()
         """Why this reply agrees with nothing, if so."""

@@ -6,7 +6,7 @@ from howsure.answers.asked import Asked
 from howsure.answers.facts import Facts, read_facts
 from howsure.answers.languages import Language, fold
 from howsure.answers.refusals import answering_part
-from howsure.answers.statements import after_named_reasoning, is_working, stated_answer
+from howsure.answers.statements import after_named_reasoning, is_working, said_outright, stated_answer
 from howsure.answers.tidying import without_markup, without_pleasantries
 from howsure.answers.tokens import sentences
 from howsure.answers.values.latex import without_latex
@@ -77,6 +77,10 @@ class Said:
     def bare(self) -> str:
         """`whole`, without the punctuation around it."""
         return self.whole.lstrip(DECORATION.replace(".", "")).rstrip(DECORATION)
+
+    @cached
+    def opening_verdict(self) -> bool | None:
+        return said_outright(self.whole, self.language)
 
     @cached
     def sentences(self) -> list[str]:

@@ -35,6 +35,21 @@ def _markers(folded: str, language: Language, name: str) -> list[re.Match[str]]:
     return [marker for marker in found if language.is_unspaced or not folded[marker.start() - 1 : marker.start()].isalpha()]
 
 
+@cache
+def _verdict_word(language: Language) -> re.Pattern[str]:
+    yes, no, opener = map(language.pattern, ("yes", "no", "verdict_openers"))
+    apology = language.pattern("apologies")
+    return re.compile(
+        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
+    )
+
+
+def said_outright(text: str, language: Language) -> bool | None:
+    """Whether the text opens with yes or with no."""
+    word = _verdict_word(language).match(fold(text[:_OPENING]).replace("**", ""))
+    return not word["no"] if word else None
+
+
 def is_working(text: str, language: Language) -> bool:
     """Whether the text works towards an answer, which then comes last, if at all."""
     if ("=" in text or "\\frac" in text) and _WORKING.search(text):
@@ -103,8 +118,10 @@ def _in_boxes(text: str, boxes: list[re.Match[str]]) -> str | None:
     return f"{previous}, {last}" if is_joined and not re.search("[a-z]{5}", between) else last
 
 
-def ends_inside_box(text: str) -> bool:
+def ends_inside_maths(text: str) -> bool:
     """A sure sign that a recorded reply was cut off, though no finish reason says so."""
+    if text.rfind("\n\\[") > text.rfind("\\]") or text.rfind(" \\[\n") > text.rfind("\\]"):
+        return True
     start = text.rfind("\\boxed")
     return start >= 0 and (text.find("{", start) < 0 or _boxed(text, text.find("{", start) + 1) is None)
 

@@ -34,6 +34,7 @@ _LETTER_WITH_MARKS = regex.compile(r"\X")
 _CLAUSE_ENDS = frozenset([*",;()—、،؛", " - "])
 _PAUSES = frozenset(':."')
 _REGNAL = re.compile(r"[A-Z]\w+ I\b(?!')")
+_OPENS_WITH_A_LETTER = re.compile(r"\W*[A-Z](?![\w']| [a-z])")
 _ORDINAL = re.compile("(?:st|nd|rd|th)$")
 _SHORTEST_ROOT = 4
 
@@ -69,6 +70,11 @@ def terms(sentence: str, language: Language | None = None) -> list[Term]:
     return [term for clause in clauses(sentence, language or language_of(sentence)) for term in clause]
 
 
+def terms_of_phrase(phrase: str, language: Language) -> list[Term]:
+    """A phrase is no sentence, so the A that opens it may be a name."""
+    return terms(f", {phrase}" if _OPENS_WITH_A_LETTER.match(phrase) else phrase, language)
+
+
 def clauses(sentence: str, language: Language) -> list[list[Term]]:
     """The terms of each clause that has any."""
     vocabulary = _vocabulary(language)
@@ -90,10 +96,14 @@ def clauses(sentence: str, language: Language) -> list[list[Term]]:
     return found if found[-1] else found[:-1]
 
 
+def opposite_of(word: str) -> str:
+    return word[1:] if word.startswith(NEGATED) else NEGATED + word
+
+
 def _negated(term: Term) -> Term:
     if term.stem == VALUE or term.is_negated:
         return term
-    return term._replace(text=term.stem if term.word != term.stem else NEGATED + term.stem)
+    return term._replace(text=opposite_of(term.word))
 
 
 class _Vocabulary:
@@ -147,6 +157,8 @@ class _Vocabulary:
             return self._unspaced(text)
         if (number := number_words(self._language).values.get(lower)) is not None:
             return _saying([f"{number:g}"], specific=lower not in words["articles"])
+        if place := self._language.tables["ordinals"].get(lower):
+            return _saying([str(int(place) + 1)], specific=False)
         return _saying([self._word(lower)], specific=has_capital, is_name=is_name)
 
     def _word(self, lower: str) -> str:
@@ -157,8 +169,7 @@ class _Vocabulary:
         prefix = next((prefix for prefix in language.words["negative_prefixes"] if lower.startswith(prefix)), "")
         root = lower.removeprefix(prefix)
         if prefix and len(root) >= _SHORTEST_ROOT and not language.next["not_negative"].fullmatch(lower):
-            word = self._meanings.get(self._stem(root), self._stem(root))
-            return word[1:] if word.startswith(NEGATED) else NEGATED + word
+            return opposite_of(self._meanings.get(self._stem(root), self._stem(root)))
         return "usa" if lower == "us" and language.code == "en" else stem
 
     def _unspaced(self, text: str) -> _Piece:

@@ -17,7 +17,8 @@ _ANSWER_TAG = re.compile(r"<(answer|final_answer|final|output|result|response|ve
 _NUMBER_TAG = re.compile(r"<(score|rating)>\s*+([^<]{1,20})</\1>")
 _CITATION = re.compile(
     r" ?(?:【[^【】]{1,60}】(?<=[\de]】)|\[\^\w{1,9}\]|\[(?i:doc|document|source|ref|passage)[ :_]{0,2}[^\[\]\n]{0,40}\](?!\()"
-    r"|\((?i:sources?|see|ref|quelle|fuente|fonte):[^()\n]{1,80}\)|\((?i:source|doc|document|passage) \d{1,2}\))"
+    r"|\((?i:sources?|see|ref|quelle|fuente|fonte):[^()\n]{1,80}\)|\((?i:source|doc|document|passage) \d{1,2}\)"
+    r"|(?:Per|According to|Under) (?i:section|clause|article|page|passage|document) [\d.]{1,9}, )"
 )
 _NUMBERED_CITATION = re.compile(r"(\w{0,20}+)([^\w\s\[=:∈]{0,4}+) ?(?:\[\d{1,2}(?:[,-] ?\d{1,2}){0,9}\])++(?![\]({\w])")
 _BRACKETED = re.compile(r"\[\d")
@@ -44,7 +45,7 @@ def without_markup(text: str, *, is_maths: bool, language: Language) -> str:
         text = _NUMBER_TAG.sub(r"\nScore: \2\n", _ANSWER_TAG.sub(r"\nAnswer: \2\n", text))
     if ":" in text or "<|" in text:
         text = _without_run_on(text)
-    if "[" in text or "【" in text or "(" in text:
+    if "[" in text or "【" in text or "(" in text or text.startswith(("Per ", "According", "Under ")):
         text = _CITATION.sub("", _LINK.sub(r"\1", text))
         if not is_maths and _BRACKETED.search(text):
             text = _without_numbered_citations(text, language)

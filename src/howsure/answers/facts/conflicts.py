@@ -7,7 +7,8 @@ from itertools import combinations
 
 from howsure.answers.facts.overlap import MOST_PAIRED_VALUES
 from howsure.answers.facts.reading import Clause, Facts, Stated
-from howsure.answers.facts.wording import has_replaced_words, has_swapped_names
+from howsure.answers.facts.wording import has_replaced_words, has_swapped_words
+from howsure.answers.terms import stems_of
 from howsure.answers.values.records import Weekday, measure_of, opposite_bounds, same_value
 
 # Measures that turn up in passing, so that two of them conflict only if they are about the same thing.
@@ -32,14 +33,21 @@ def conflict_between(a: Facts, b: Facts) -> Conflict | None:
     """Detail that only one of them gives is no conflict."""
     if a.values and b.values and _values_conflict(a, b):
         return Conflict.VALUE
-    pairs = _aligned(a.clauses, b.clauses)
-    if any(_denies(ours, theirs, a.asked.terms) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
+    pairs, light = _aligned(a.clauses, b.clauses), stems_of("light_words", a.language)
+    if any(_denies(ours, theirs, light) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
         return Conflict.DENIAL
     if (a.asked.wants_order or (a.tells_steps and b.tells_steps)) and _order_differs(a, b):
         return Conflict.ORDER
-    if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs) or has_swapped_names(a, b):
+    if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs) or has_swapped_words(a, b):
         return Conflict.NAME
-    return Conflict.WORDING if has_replaced_words(a, b) else None
+    return Conflict.WORDING if not _name_one_thing(a, b) and has_replaced_words(a, b) else None
+
+
+def _name_one_thing(a: Facts, b: Facts) -> bool:
+    """Where a name is the answer, the words around it may vary."""
+    if not a.head.words or a.head.words != b.head.words or a.asked.wants_verdict or a.asked.wants_essay:
+        return False
+    return a.head.is_stressed or any(term.is_name and term.word in a.head.words for term in a.terms)
 
 
 def _values_conflict(a: Facts, b: Facts) -> bool:
@@ -53,11 +61,12 @@ def _values_conflict(a: Facts, b: Facts) -> bool:
     days_a, days_b = ({stated.key for stated in facts.values if isinstance(stated.value, Weekday)} for facts in (a, b))
     if len(days_a) > 1 and len(days_b) > 1 and days_a != days_b:
         return True
+    measures_a, measures_b = ({measure_of(stated.value) for stated in each} for each in (ours, theirs))
     rivals = []
     for i, x in enumerate(ours):
         for j, y in enumerate(theirs):
             fit = _jaccard(x.about, y.about)
-            if same_value(x.value, y.value) and not (opposite_bounds(x.value, y.value) and fit > 0.8):
+            if _are_twins(x, y, measures_a, measures_b) and not (opposite_bounds(x.value, y.value) and fit > 0.8):
                 fits_a[i], fits_b[j] = max(fits_a[i], fit), max(fits_b[j], fit)
             elif measure_of(x.value) == measure_of(y.value):
                 rivals.append((i, j, fit))
@@ -68,6 +77,13 @@ def _values_conflict(a: Facts, b: Facts) -> bool:
         if fit >= 0.5 and fit > max(fits_a[i], fits_b[j]):
             return True
     return False
+
+
+def _are_twins(x: Stated, y: Stated, measures_a: set[str], measures_b: set[str]) -> bool:
+    """A bare "two" is no twin of "2 hours" in a text that gives hours of its own."""
+    ours, theirs = measure_of(x.value), measure_of(y.value)
+    has_better = ours != theirs and (ours in measures_b if theirs == "number" else theirs in measures_a)
+    return not has_better and same_value(x.value, y.value)
 
 
 def _are_about_one_thing(x: Stated, y: Stated, a: Facts, b: Facts) -> bool:
@@ -103,7 +119,7 @@ def _aligned(ours: Sequence[Clause], theirs: Sequence[Clause]) -> list[tuple[Cla
     return [(ours[i], theirs[j]) for i, (*fit, j) in best_a.items() if list(best_b[j][:2]) == fit]
 
 
-def _denies(x: Clause, y: Clause, question: frozenset[str]) -> bool:
+def _denies(x: Clause, y: Clause, light: frozenset[str]) -> bool:
     shared = x.stems & y.stems
     only_x, only_y = shared & x.denied - y.denied, shared & y.denied - x.denied
     # "Not covered" is "excluded", however far the "not" reaches.
@@ -111,14 +127,16 @@ def _denies(x: Clause, y: Clause, question: frozenset[str]) -> bool:
         return False
     # A denial of something else, as in "not open on Sundays" beside "open on Mondays", leaves a word on each side.
     denying, other = (x, y) if only_x else (y, x)
-    if other.negated or (denying.names - shared and other.names - shared):
+    if other.negated or other.denied - denying.denied or (denying.names - shared and other.names - shared):
         return False
     # "Dogs must never eat grapes" does not deny that "grapes are bad for dogs".
-    if shared <= question and len(denying.negated & shared) < _ALIGNED * len(denying.negated):
+    if denying.focus and denying.focus not in shared:
         return False
     smaller = min(len(x.stems), len(y.stems))
     is_lone_word = len(shared) == 1 and max(len(x.stems), len(y.stems)) > 3 and not shared & (x.names | y.names)
-    return len(shared) >= _ALIGNED * smaller and not is_lone_word
+    # "No approval is needed" says little else.
+    is_all_denied = shared == {denying.focus} and denying.stems - shared <= light and len(denying.stems) > 1
+    return is_all_denied or (len(shared) >= _ALIGNED * smaller and not is_lone_word)
 
 
 def _denies_head(a: Facts, b: Facts) -> bool:
@@ -131,7 +149,9 @@ def _denies_head(a: Facts, b: Facts) -> bool:
 
 
 def _names_differ(x: Clause, y: Clause, a: Facts, b: Facts) -> bool:
-    own_x, own_y = x.names - b.stems - b.initials.keys(), y.names - a.stems - a.initials.keys()
+    if not x.names or not y.names:
+        return False
+    own_x, own_y = ({name for name in clause.names if not other.mentions(name)} for clause, other in ((x, b), (y, a)))
     if not own_x or not own_y or (x.sentence == a.lead) != (y.sentence == b.lead):
         return False
     frame_x, frame_y = x.stems - own_x, y.stems - own_y

@@ -16,7 +16,8 @@ _RIVAL_CLAIMS = 0.6
 _RIVAL_HEADS = 0.4
 _SAME_HEAD = 0.6
 _SAME_VALUES = 0.55
-_FEW_WORDS = 3
+_FEW_WORDS = 2
+_NEAR_MISS = 0.45
 
 
 def overlap_of(a: Facts, b: Facts) -> float:
@@ -32,9 +33,11 @@ def overlap_of(a: Facts, b: Facts) -> float:
         return float(overlap)
     if _has_same_head(a, b) or _has_same_head(b, a):
         return float(_SAME_HEAD + (1 - _SAME_HEAD) * overlap)
+    if a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b:
+        overlap = min(overlap, _NEAR_MISS)
     if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
         return float(overlap * _RIVAL_HEADS)
-    if _shares_only_values(a, b, shared_a):
+    if _shares_one_thing(a, b, shared_a):
         return float(overlap * _RIVAL_HEADS)
     if _has_same_values(a, shared_a, b, shared_b):
         return float(_SAME_VALUES + (1 - _SAME_VALUES) * overlap)
@@ -60,16 +63,16 @@ def _has_same_head(a: Facts, b: Facts) -> bool:
     if not ours.words or not ours.words <= b.lead_words | theirs.words:
         return False
     if ours.words <= theirs.words:
-        return ours.is_certain or theirs.is_certain or ours.words == theirs.words
+        return ours.is_certain or theirs.is_certain or (ours.words == theirs.words and not a.asked.wants_essay)
     in_first_clause = bool(b.lead_news) and ours.words <= {term.word for term in b.lead_news[0]}
     return ours.is_certain and (not theirs.is_certain or (in_first_clause and not theirs.is_stressed))
 
 
-def _shares_only_values(a: Facts, b: Facts, shared: set[Hashable]) -> bool:
-    """Where an account is asked for, one in common does not make up for sentences that say different things."""
-    if not a.asked.wants_essay or len(shared) > 1 or any(isinstance(part, str) for part in shared):
+def _shares_one_thing(a: Facts, b: Facts, shared: set[Hashable]) -> bool:
+    """Where an account is asked for, one word or figure in common does not make up for sentences that say different things."""
+    if not a.asked.wants_essay or len(shared) > 1:
         return False
-    return all(sum(map(len, facts.lead_news)) >= _FEW_WORDS for facts in (a, b))
+    return all(sum(map(len, facts.lead_news)) > _FEW_WORDS for facts in (a, b))
 
 
 def _has_same_values(a: Facts, shared_a: set[Hashable], b: Facts, shared_b: set[Hashable]) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
-from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, terms
+from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
 from howsure.answers.values.records import Value, canonical, measure_of
 from howsure.answers.values.scanning import values_in
@@ -18,6 +18,7 @@ _NAME_WEIGHT = 4.0
 _ELABORATION_WEIGHT = 0.4
 _LONGEST_HEAD = 6
 _LONGEST_LABEL = 3
+_OPENING = 300
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -42,6 +43,8 @@ class Clause(NamedTuple):
     """By a negation, or by a word such as "excluded"."""
     negated: frozenset[str]
     """Within the reach of a negation."""
+    focus: str | None
+    """The word that a negation bears on first, where word order tells."""
     names: frozenset[str]
     sentence: int
 
@@ -135,6 +138,8 @@ class Facts:
     @cached
     def clauses(self) -> list[Clause]:
         priced = {stated.about for stated in self.values if measure_of(stated.value) == "money"}
+        light = stems_of("light_words", self.language)
+        knows_focus = "late_negation" not in self.language.traits and not self.language.is_unspaced
         found = []
         for number, parts in enumerate(self.parts):
             for clause in parts:
@@ -142,8 +147,9 @@ class Facts:
                 denied = frozenset(term.stem for term in clause if term.text[0] == NEGATED)
                 negated = frozenset(term.stem for term in clause if term.text != term.word)
                 names = frozenset(term.stem for term in clause if term.is_name)
+                focus = next((term.stem for term in clause if term.is_negated and term.stem not in light), None) if negated and knows_focus else None
                 # To name a price is to say that there is one.
-                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, names, number))
+                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number))
         return found
 
     @cached
@@ -161,6 +167,16 @@ class Facts:
             if short := terms(capitals, self.language):
                 found[short[0].word] = frozenset(term.word for term in terms(name, self.language))
         return found
+
+    def mentions(self, stem: str) -> bool:
+        """Also in the question, as initials, or spaced otherwise: "Castaway" and "Cast Away"."""
+        if stem in self.stems or stem in self.asked.terms or stem in self.initials:
+            return True
+        return len(stem) > 3 and stem in self._unspaced_opening
+
+    @cached
+    def _unspaced_opening(self) -> str:
+        return fold(self.text[:_OPENING]).replace(" ", "").replace("-", "")
 
     @cached
     def head(self) -> Head:

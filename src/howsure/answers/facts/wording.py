@@ -4,58 +4,92 @@ Rules cannot tell a synonym from a changed fact. Calling different answers the s
 it for a change, and leave the pair in doubt.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
-from os.path import commonprefix
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from howsure.answers.facts.reading import Facts
-from howsure.answers.terms import VALUE, Term, stems_of
+from howsure.answers.languages import fold
+from howsure.answers.terms import VALUE, stems_of, terms
 
-_SAME_FRAME = 0.55
+_SAME_FRAME = 0.66
+_LONGEST = 500
 _FRAME_LETTERS = 6
 _MOST_REPLACED = 4
 _MOST_COMPARED = 8
+_PIECE = re.compile(r"\w+|[^\w\s.]")
+_OPERATORS = re.compile(r"[<>=|+*^&]| - |--?\w")
+_LOOKS_LIKE_CODE = re.compile(r"\w\(|[<>=|]| [-+]\w")
+_WORD_AT_END, _WORD_AT_START = re.compile(r"[a-zà-я]{0,30}$", re.IGNORECASE), re.compile(r"[a-zà-я]*", re.IGNORECASE)
 
 
 def has_replaced_words(a: Facts, b: Facts) -> bool:
     if a.degrees != b.degrees and a.degrees is not None and b.degrees is not None:
         return True
     unchanged = set(a.sentences).intersection(b.sentences)
-    most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
-    limiting = stems_of("limiting_words", a.language)
-    for ours, theirs in _in_one_frame(a, b, unchanged):
-        own_a, own_b = _own_words(a, ours, b), _own_words(b, theirs, a)
-        if (0 < len(own_a) <= most and 0 < len(own_b) <= most) or (len(own_a | own_b) <= most and limiting & (own_a | own_b)):
-            return True
+    if any(_is_changed(a, ours, b, theirs) for ours, theirs in _alike_at_one_end(a, b, unchanged)):
+        return True
     return bool(unchanged) and _has_replaced_sentence(a, b, unchanged)
 
 
-def _own_words(facts: Facts, sentence: int, other: Facts) -> set[str]:
-    """The words of a sentence that neither the other reply nor the question has."""
-    stems = {term.stem for term in _terms(facts, sentence)}
-    return stems - other.stems - facts.asked.terms - stems_of("light_words", facts.language) - {VALUE}
-
-
-def _terms(facts: Facts, sentence: int) -> list[Term]:
-    return [term for clause in facts.parts[sentence] for term in clause]
-
-
-def _in_one_frame(a: Facts, b: Facts, unchanged: set[str]) -> Iterator[tuple[int, int]]:
-    """The pairs of sentences whose beginnings and ends are mostly the same, letter for letter."""
+def _alike_at_one_end(a: Facts, b: Facts, unchanged: set[str]) -> Iterator[tuple[int, int]]:
+    if len(a.sentences) == len(b.sentences) == 1:
+        yield from [] if unchanged else [(0, 0)]
+        return
     letters = _FRAME_LETTERS // 2 if a.language.is_unspaced else _FRAME_LETTERS
     by_end: defaultdict[str, list[int]] = defaultdict(list)
     for at, sentence in enumerate(b.sentences):
         if sentence not in unchanged:
             by_end[sentence[:letters]].append(at)
             by_end[sentence[-letters:]].append(at)
-    for at, x in enumerate(a.sentences):
-        if x in unchanged:
-            continue
-        for other in {*by_end[x[:letters]][:_MOST_COMPARED], *by_end[x[-letters:]][:_MOST_COMPARED]}:
-            y = b.sentences[other]
-            if len(commonprefix([x, y])) + len(commonprefix([x[::-1], y[::-1]])) >= _SAME_FRAME * min(len(x), len(y)):
+    for at, sentence in enumerate(a.sentences):
+        if sentence not in unchanged:
+            for other in {*by_end[sentence[:letters]][:_MOST_COMPARED], *by_end[sentence[-letters:]][:_MOST_COMPARED]}:
                 yield at, other
+
+
+def _is_changed(a: Facts, ours: int, b: Facts, theirs: int) -> bool:
+    x, y = a.sentences[ours].rstrip(".!"), b.sentences[theirs].rstrip(".!")
+    if x == y or not Indel.normalized_similarity(x[:_LONGEST], y[:_LONGEST], score_cutoff=_SAME_FRAME):
+        return False
+    start = Prefix.similarity(x, y)
+    end = Postfix.similarity(x[start:], y[start:])
+    middle_x, middle_y = _middle(x, start, end), _middle(y, start, end)
+    if _LOOKS_LIKE_CODE.search(x) and _LOOKS_LIKE_CODE.search(y) and _OPERATORS.search(f" {middle_x} {middle_y} "):
+        return True
+    own_a, own_b = _replaced(a, ours, middle_x, b, theirs), _replaced(b, theirs, middle_y, a, ours)
+    most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
+    if len(own_a) > most or len(own_b) > most:
+        return False
+    return bool(own_a and own_b) or not stems_of("limiting_words", a.language).isdisjoint(own_a | own_b)
+
+
+def _middle(sentence: str, start: int, end: int) -> str:
+    """What lies between the letters that the sentences share, in whole words."""
+    stop = len(sentence) - end
+    before = _WORD_AT_END.search(sentence, max(start - 30, 0), start)
+    after = _WORD_AT_START.match(sentence, stop)
+    return sentence[before.start() if before else start : after.end() if after else stop]
+
+
+def _replaced(facts: Facts, sentence: int, middle: str, other: Facts, counterpart: int) -> set[str]:
+    """The words of the middle that the other sentence lacks. A value counts if the other reply lacks it."""
+    own = _stems(facts, sentence) - _stems(other, counterpart) - stems_of("light_words", facts.language) - {VALUE}
+    own -= other.initials.keys() | {word for short, words in facts.initials.items() if short in other.stems for word in words}
+    # A word that the question or the other reply has may only have moved, unless it is the one word changed.
+    if len(own) > 1 or len(terms(middle, facts.language)) > 1 or facts.language.is_unspaced:
+        own -= other.stems | facts.asked.terms
+    if VALUE in middle and sum(stated.is_new for stated in facts.values) > sum(stated.is_new for stated in other.values):
+        own.add(VALUE)
+    if not own and VALUE not in middle:
+        own |= facts.language.words["quantifiers"].intersection(fold(middle).split())
+    return own
+
+
+def _stems(facts: Facts, sentence: int) -> set[str]:
+    return {term.stem for clause in facts.parts[sentence] for term in clause}
 
 
 def _has_replaced_sentence(a: Facts, b: Facts, unchanged: set[str]) -> bool:
@@ -63,15 +97,27 @@ def _has_replaced_sentence(a: Facts, b: Facts, unchanged: set[str]) -> bool:
     ours, theirs = ([at for at, text in enumerate(facts.sentences) if text not in unchanged] for facts in (a, b))
     if len(ours) != 1 or len(theirs) != 1 or not (a.asked.wants_verdict or a.asked.wants_essay or not a.head.words):
         return False
-    shared = {term.stem for term in _terms(a, ours[0])} & {term.stem for term in _terms(b, theirs[0])}
-    return bool(shared and _own_words(a, ours[0], b) and _own_words(b, theirs[0], a))
+    x, y = _stems(a, ours[0]), _stems(b, theirs[0])
+    known = a.asked.terms | stems_of("light_words", a.language) | {VALUE}
+    return bool(x & y and x - b.stems - known and y - a.stems - known)
 
 
-def has_swapped_names(a: Facts, b: Facts) -> bool:
-    """As in "France beat Croatia" and "Croatia beat France". Names side by side are a list, in any order."""
-    if a.stems != b.stems or len(a.terms) != len(b.terms):
+def has_swapped_words(a: Facts, b: Facts) -> bool:
+    """As in "France beat Croatia" and "Croatia beat France". The items of a list may come in any order."""
+    if len(a.text) != len(b.text) or a.stems != b.stems:
         return False
-    moved = [at for at, (x, y) in enumerate(zip(a.terms, b.terms, strict=True)) if x.stem != y.stem]
-    if not moved or not all(a.terms[at].specific and b.terms[at].specific for at in moved):
+    x, y = _PIECE.findall(fold(a.text)), _PIECE.findall(fold(b.text))
+    if a.language.is_unspaced or len(x) != len(y) or x == y or sorted(x) != sorted(y):
         return False
-    return any(not term.specific for start, end in pairwise(moved) for term in a.terms[start:end])
+    moved = [at for at in range(len(x)) if x[at] != y[at]]
+    words = a.language.words
+    joints = words["and"] | words["or"] | {","}
+    if any(x[at] in words["function_words"] and len(x[at]) > 1 for at in moved) or len(moved) > 2 * _MOST_REPLACED:
+        return False
+    return a.asked.wants_order or a.tells_steps or joints.isdisjoint(x[moved[0] : moved[-1]]) or _swaps_roles(x, moved, joints)
+
+
+def _swaps_roles(pieces: list[str], moved: list[int], joints: frozenset[str]) -> bool:
+    """Two words changed places, and neither stands beside the comma or "and" between them."""
+    first, last = moved[0], moved[-1]
+    return len(moved) == 2 and pieces[first + 1] not in joints and pieces[last - 1] not in joints

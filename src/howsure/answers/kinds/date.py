@@ -4,7 +4,7 @@ from typing import cast
 
 from howsure.answers.kinds.base import DIFFERENT, Agreement, Answer
 from howsure.answers.said import Said, unmarked
-from howsure.answers.values.records import Amount, Day, Value, is_temporal, measure_of, same_value
+from howsure.answers.values.records import Clock, Day, Value, Weekday, is_temporal, measure_of, same_value
 from howsure.answers.values.scanning import values_in
 
 # "1969" is right of "July 20, 1969", but says less.
@@ -23,7 +23,7 @@ class DateKind:
         else:
             found = _in_lead(said)
         measures = [measure_of(value) for _, value in found]
-        if not found or len(set(measures)) < len(measures) or all(isinstance(value, Amount) for _, value in found):
+        if not found or len(set(measures)) < len(measures) or not any(isinstance(value, Day | Clock | Weekday) for _, value in found):
             return None
         return Answer(self, ", ".join(text for text, _ in found), tuple(value for _, value in found))
 
@@ -46,11 +46,12 @@ def _in_lead(said: Said) -> list[tuple[str, Value]]:
     if said.is_working and not said.statement:
         return []
     facts = said.facts
-    lead = [stated for stated in facts.values if stated.sentence == facts.lead and stated.is_new and not stated.is_aside]
+    lead = [stated for stated in facts.values if stated.sentence == facts.lead and not stated.is_aside]
+    lead = [stated for stated in lead if stated.is_new or said.statement]
     times = [stated for stated in lead if is_temporal(stated.value)]
     if not times:
         return []
-    is_all_it_says = len(times) == len(facts.weights)
+    is_all_it_says = len(times) >= len(facts.weights)
     if not is_all_it_says and not (said.asked.wants_time and len(times) == len(lead)):
         return []
     return [(stated.text, stated.value) for stated in times]

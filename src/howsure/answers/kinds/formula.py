@@ -10,7 +10,7 @@ from howsure.answers.values.records import Amount
 
 _NUMBER = r"-?\d+(?:[./]\d+)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:(?:, |,? and |,? or |; ){_NUMBER}){{1,30}}|-?\d{{1,2}}(?:,-?\d{{1,2}}){{2,30}}")
-_SOLVED = re.compile(r"\b[a-z] ?= ?[-\d]")
+_SOLVED = re.compile(r"(?<![\w(])[A-Za-z] ?= ?[-\d\\(]")
 _CLOSING_ASIDE = re.compile(r" \([^()]*[a-z]{3} [^()]*\)$")
 _NAMES = "sqrt|sinh?|cosh?|tanh?|sec|csc|cot|arcsin|arccos|arctan|log|exp|and|inf|infinity"
 _WORDS = re.compile(rf"(?<![\\\w])(?:(?!(?:{_NAMES})\b)[^\W\d_]{{3,}}|is|of|to|in|at|by|be|so|So|as|we|it|It|an|a(?= [a-z]{{3}}))\b[:,]?|[^\x00-\u03ff\u2000-\u22ff]|: ")
@@ -35,10 +35,10 @@ def _is_one(text: str, said: Said) -> bool:
     if text.isalpha() or text.isdigit() or not (is_formula(text) or _NUMBERS.fullmatch(text)):
         return False
     # 3/4, 12/31/1898, x = 5 km and 5 m/s are values. In mathematics, 5m is a product.
-    result = text.rpartition("=")[2].strip() if text.count("=") == 1 and not re.search("[<>]", text) else text
+    result = text.rpartition("=")[2].strip() if "=" in text and not re.search("[<>]", text) else text
     value = only_value(result, said.language)
     is_product = said.asked.is_maths and re.fullmatch(r"-?\d+[a-z](?:\^\d)?", result)
-    return value is None or bool(is_product) or (result != text and bool(re.search(r"\d[a-z]|[a-z] ?[-+^]", text)))
+    return value is None or bool(is_product) or (text.count("=") == 1 and bool(re.search(r"\d[a-z]|[a-z] ?[-+^]|= ?\S+ (?:or|and) ", text))) or bool(re.search(r"=.*(?:,|or|and) [a-z] ?=", text))
 
 
 def _closing_formula(said: Said) -> str | None:
@@ -58,8 +58,9 @@ def _closing_formula(said: Said) -> str | None:
     sentence = said.statement or next((part for part in reversed(said.sentences) if any(map(str.isdigit, part)) or FORMULA_IN_TEXT.search(part)), "")
     sentence = _CLOSING_ASIDE.sub("", unmarked(sentence)[-400:].rstrip(DECORATION))
     runs = [_JOINT_AT_EDGE.sub("", run.strip(DECORATION)) for run in _WORDS.split(sentence)]
-    last = next((run for run in reversed(runs) if any(map(str.isalnum, run)) and run not in ("and", "or")), "")
-    return last if last and _is_one(last, said) and last not in said.asked.text else None
+    last = next((run for run in reversed(runs) if any(map(str.isalnum, run)) and not run.isalpha()), "")
+    is_whole = last.count("(") + last.count("[") == last.count(")") + last.count("]") and not last.endswith(tuple("+-*/=^"))
+    return last if last and is_whole and "$" not in last and _is_one(last, said) and last not in said.asked.text else None
 
 
 FORMULA = FormulaKind()

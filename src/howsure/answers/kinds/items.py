@@ -8,7 +8,8 @@ from howsure.answers.facts import Facts
 from howsure.answers.kinds.base import SAME, Agreement, Answer
 from howsure.answers.languages import fold
 from howsure.answers.said import DECORATION, Said, unmarked
-from howsure.answers.terms import Term, terms
+from howsure.answers.terms import Term, terms, terms_of_phrase
+from howsure.answers.tokens import tokens
 from howsure.answers.values.records import Amount
 
 _ARROW = re.compile(r" ?(?:→|->|>|⇒) ?")
@@ -42,13 +43,20 @@ class ItemsKind:
         if said.asked.wants_verdict or said.asked.wants_one or not ("\n- " in text or "→" in text or ">" in text or " " in text or "、" in text or "," in text):
             return None
         items = _bulleted(said) if "\n- " in text else _in_a_sentence(said)
-        if len(items) < 2:
+        repeated = sum(item.words <= said.asked.terms for item in items)
+        # It may be the question's own list, said again on the way to the answer.
+        if len(items) < 2 or (repeated and not said.asked.wants_order and len(said.facts.weights) > len(items) - repeated and repeated * 2 >= len(items) and not said.facts.weights.keys() <= said.asked.terms):
             return None
         return Answer(self, ", ".join(item.text for item in items), Items(tuple(items), said.facts))
 
     def agreement(self, a: Answer, b: Answer) -> Agreement:
         ours, theirs = cast(Items, a.key), cast(Items, b.key)
-        return min(agreement_with_text(ours, theirs.facts, theirs.items), agreement_with_text(theirs, ours.facts, ours.items))
+        words_a, words_b = ([item.words for item in listed.items] for listed in (ours, theirs))
+        if set(words_a) == set(words_b):
+            return SAME if words_a == words_b or not ours.facts.asked.wants_order else Agreement(_WITH_A_DIFFERENCE / 2)
+        both_ways = agreement_with_text(ours, theirs.facts, theirs.items), agreement_with_text(theirs, ours.facts, ours.items)
+        # A sentence may have been cut into items in the wrong places.
+        return max(both_ways) if len(ours.items) == len(theirs.items) > 2 else min(both_ways)
 
 
 def agreement_with_text(listed: Items, other: Facts, other_items: tuple[Item, ...] = ()) -> Agreement:
@@ -58,6 +66,7 @@ def agreement_with_text(listed: Items, other: Facts, other_items: tuple[Item, ..
         if not (term.is_negated and term.specific):
             places.setdefault(term.word, place)
     places |= {short: max(places.get(word, 0) for word in words) for short, words in other.initials.items() if words}
+    places = dict.fromkeys(tokens(other.text[:2000]), _NOWHERE) | places
     uses = Counter(word for item in listed.items for word in item.words)
     # A word of several items, as "Age" may be, shows the place of none.
     places |= {word: _NOWHERE for word in places if uses[word] > 1}
@@ -75,21 +84,28 @@ def _place(item: Item, facts: Facts, places: dict[str, int], other_items: tuple[
     if short:
         return places[short]
     shared = item.words & places.keys()
+    # People are known by their surname.
+    is_surname = item.text.istitle() and not other_items and facts.asked.wants_order and len(shared) == 1
     holds_an_item = any(other.words <= item.words for other in other_items)
     # In "Apple Pay" and "Google Pay", half is not enough. In "signed contract" and "contract", it is.
-    is_present = len(shared) * 2 > len(item.words) or holds_an_item
+    is_present = len(shared) * 2 > len(item.words) or holds_an_item or is_surname
     is_present = is_present or (len(shared) * 2 == len(item.words) and not any(other.words & shared and other.words - facts.stems for other in other_items) and not item.text.istitle())
     return max(map(places.__getitem__, shared)) if shared and is_present else None
 
 
 def _items(texts: list[str], said: Said) -> list[Item]:
-    found = [(text.strip(DECORATION), terms(f"- {text}", said.language)) for text in texts[:_MOST_ITEMS]]
+    found = [(text.strip(DECORATION), terms_of_phrase(text, said.language) or _as_terms(text)) for text in texts[:_MOST_ITEMS]]
     longest = _LONGEST_ITEM * (2 if said.language.is_unspaced else 1)
     if not all(0 < len(each) <= longest and not any(term.is_negated for term in each) for _, each in found):
         return []
     # Words that all the items have, as "Vitamin" in a list of vitamins, tell none from another.
     common = frozenset.intersection(*(frozenset(term.word for term in each) for _, each in found)) if found else frozenset()
     return [Item(text, _own_words(each, common, said)) for text, each in found]
+
+
+def _as_terms(text: str) -> list[Term]:
+    """An item may be a word that elsewhere says nothing, as "name" is."""
+    return [Term(word, False, word, word, False) for word in tokens(text)[-1:]]
 
 
 def _own_words(found: list[Term], common: frozenset[str], said: Said) -> frozenset[str]:
@@ -119,6 +135,8 @@ def _in_a_sentence(said: Said) -> list[Item]:
     if any(stated.sentence == said.facts.lead and not stated.is_aside for stated in said.facts.values):
         return []
     sentence = _ASIDE.sub("", unmarked(sentence)).rpartition(":")[2]
+    if said.asked.wants_order:
+        sentence = language.anywhere["sequence"].sub("", sentence)
     pieces = _ARROW.split(sentence)
     is_chain = len(pieces) > 2
     if not is_chain:
@@ -137,6 +155,8 @@ def _in_a_sentence(said: Said) -> list[Item]:
     # A sentence that names something else first has its answer there, and lists only details.
     opening = [term for term in terms(pieces[0], language) if term.word not in said.asked.terms]
     framing = [term for term in opening if items and term.word not in items[0].words]
+    if len([term for term in terms(pieces[-1], language) if term.word not in said.asked.terms]) > 2 * _LONGEST_ITEM:
+        return []
     return [] if any(term.is_name for term in framing) or len(framing) > _LONGEST_ITEM * (1 + language.is_unspaced) else items
 
 
@@ -152,9 +172,8 @@ def _is_bare_run(pieces: list[str], said: Said) -> bool:
 
 
 def _opens_a_clause(piece: str, said: Said) -> bool:
-    words, lists = fold(piece).split(), said.language.words
-    is_article = len(piece.split()) == 1 or words[0] in lists["determiners"]
-    inner = words[1:] if is_article else words
+    words, lists = [word for word in piece.split() if not word[0].isupper()], said.language.words
+    inner = [word for word in words if word not in lists["determiners"]] if len(piece.split()) > 1 else []
     return any(word in lists["breaks"] or (word in lists["function_words"] and word not in lists["date_joiners"]) for word in inner)
 
 
@@ -179,13 +198,13 @@ def _head(piece: str, said: Said, *, by_name: bool) -> str:
     for word in piece.split():
         if kept and (_frames(word, said) or (by_name and kept[0][0].isupper() and not word[0].isupper())):
             break
-        if kept or not _frames(word, said) or len(word.strip(DECORATION)) == 1 and word[0].isupper():
+        if kept or not _frames(word, said):
             kept.append(word)
     return " ".join(kept)
 
 
 def _frames(word: str, said: Said) -> bool:
-    found = terms(word, said.language)
+    found = terms_of_phrase(word, said.language)
     return not found or (found[0].word in said.asked.terms and not said.asked.wants_order and word[0].islower())
 
 

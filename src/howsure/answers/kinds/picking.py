@@ -8,16 +8,18 @@ from howsure.answers.languages import Language, fold
 from howsure.answers.offered import LETTERED
 from howsure.answers.said import Said, unmarked
 from howsure.answers.statements import stated_label
-from howsure.answers.terms import terms
+from howsure.answers.terms import NEGATED, Term, opposite_of, terms_of_phrase
 from howsure.answers.tokens import plain, sentences, tokens
 
 Picked = tuple[str, ...]
 
 _LETTER = re.compile(r"(?<![A-Za-zÀ-ÿ\d'°/.&-])[A-Z](?![A-Za-zÀ-ÿ\d'(+#&]|-\w|\.[A-Z])|(?<=\()[a-z](?=\))|(?<=[A-Z]/)[A-Z]\b")
 _ONLY_LETTER = re.compile(r"[\W_]*(?:(?i:option|choice|letter) )?\(?([A-Za-z])[\s.):\]*_\"']*")
+_ONLY_LETTERS = re.compile(r"[\W_]{0,4}[A-Za-z](?:[)*]{0,3}(?:, ?|,? (?:and|&) |、)[(*]{0,3}[A-Za-z]){1,25}[\W_]{0,4}")
+_LONE_LETTER = re.compile(r"\b[A-Z]\b")
 _OPENING_LETTER = re.compile(r"[\s*_\"']*(?:(?i:option|choice|letter) )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)|([A-Z])[.:\n])")
 _WORD_FOLLOWS = re.compile(r" ([a-zà-ÿ]+)")
-_CLAUSE_END = re.compile(r"[;:—。]|[,、،](?! ?(?:(?:and|und|et|[ye&и]) )?\(?[A-Z]\b)| - ")
+_CLAUSE_END = re.compile(r"[;:—。]|[,、،](?! ?(?:(?:and|und|et|[ye&и]) )?(?:\(?[A-Z]\b|\([a-z]\)))| - ")
 _SETTING_OUT = re.compile(r"^(?:Between|Of|Among|Out of|Compared|Unlike|While|Although)\b[^,]*,")
 _LONGEST_SENTENCE = 600
 _MOST_SENTENCES = 40
@@ -38,7 +40,7 @@ def opening_letter(text: str) -> re.Match[str] | None:
 
 @lru_cache(maxsize=512)
 def _needed(option: str, language: Language) -> frozenset[str]:
-    return frozenset(term.text for term in terms(f"- {plain(option)}", language))
+    return frozenset(term.text for term in terms_of_phrase(plain(option), language))
 
 
 class Picker:
@@ -47,7 +49,7 @@ class Picker:
     def __init__(self, said: Said, options: Mapping[str, str], *, lettered: bool) -> None:
         self._said, self._options, self._lettered, self._language = said, options, lettered, said.language
         self._needed = {key: _needed(text, said.language) for key, text in options.items()}
-        self._several = lettered and said.asked.wants_several
+        self._several = said.asked.wants_several
 
     def pick(self) -> Picked:
         said = self._said
@@ -55,7 +57,7 @@ class Picker:
             return stated
         if (label := stated_label(said.marked, self._language)) and (stated := self._stated(label)):
             return stated
-        if outright := self._outright(said.marked):
+        if outright := self._outright(said.marked) or (not self._several and self._outright(said.sentences[0], by_letter=False)):
             return outright
         parts = [sentence[:_LONGEST_SENTENCE] for sentence in said.sentences]
         if said.cut_off:
@@ -100,9 +102,11 @@ class Picker:
         picked = self._outright(statement) or self._in_sentence(first) or self._by_words(first, in_part=True)
         return picked or (() if only_letter(statement) else None)
 
-    def _outright(self, text: str) -> Picked:
+    def _outright(self, text: str, *, by_letter: bool = True) -> Picked:
         """The text is a letter, opens with one, or is an option's very words."""
-        if self._lettered:
+        if self._lettered and by_letter:
+            if _ONLY_LETTERS.fullmatch(text) and set(letters := _LONE_LETTER.findall(text.upper())) <= self._options.keys():
+                return tuple(sorted(set(letters)))
             text = self._in_latin_letters(text)
             opening = None if self._several and "\n" in text else opening_letter(text)
             letter = only_letter(text) or (opening and opening[opening.lastindex or 0].upper())
@@ -194,8 +198,12 @@ class Picker:
         """The option that it names first. `in_part` takes a word that only one option has for the whole."""
         said: list[str] = []
         for clause in self._affirming(sentence):
-            if not self._language.anywhere["rejects"].search(fold(clause)) or self._names_with_rejecting_word(clause):
-                said += [term.word if denied else term.text for term in terms(f"- {clause}", self._language)]
+            found = terms_of_phrase(clause, self._language)
+            # Asked which is bigger, "Mars is smaller" picks the other.
+            is_opposite = any(term.word not in self._said.asked.terms and opposite_of(term.word) in self._said.asked.terms for term in found)
+            is_rejected = self._language.anywhere["rejects"].search(fold(clause)) or is_opposite
+            if not is_rejected or self._may_be_named_so(found):
+                said += [term.word if denied else term.text for term in found]
         present, needed = set(said), self._needed
         named = [key for key, words in needed.items() if words and (words & present if in_part else words <= present)]
         if len(named) > 1 and not in_part:
@@ -216,9 +224,11 @@ class Picker:
             return ()
         return (min(places, key=places.__getitem__),) if places else ()
 
-    def _names_with_rejecting_word(self, clause: str) -> bool:
-        """An option may itself be "incorrect" or "false"."""
-        return any(self._language.anywhere["rejects"].search(fold(option)) for option in self._options.values())
+    def _may_be_named_so(self, clause: list[Term]) -> bool:
+        """An option may itself be "incorrect", or the opposite of another."""
+        opposites = {opposite_of(term.word) for term in clause} | {term.word for term in clause if term.word.startswith(NEGATED)}
+        rejects = self._language.anywhere["rejects"]
+        return any(rejects.search(fold(self._options[key])) or needed & opposites for key, needed in self._needed.items())
 
     def _hedges(self, sentence: str) -> bool:
         return bool(self._language.anywhere["or"].search(fold(sentence)) or re.match(r"(?:Both|Neither)\b", sentence))

@@ -6,6 +6,7 @@ from typing import cast
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement, Answer
 from howsure.answers.languages import Language
 from howsure.answers.said import DECORATION, Said, unmarked
+from howsure.answers.values.latex import without_latex
 from howsure.answers.values.records import Amount, Found, Value, canonical, is_temporal, opposite_bounds, same_value
 from howsure.answers.values.scanning import values_in
 
@@ -60,11 +61,17 @@ def _result(said: Said) -> tuple[str, Amount] | None:
     if said.statement:
         return _put_forward(said.statement, said) if asked.wants_quantity and "=" in said.statement else None
     is_worked = (asked.is_problem and not asked.wants_essay) or (said.concludes and asked.wants_quantity)
+    is_worked = is_worked or (_stresses_a_figure(said) and (len(asked.values) > 1 or asked.is_maths or not asked.wants_essay and said.emphasised[0] in said.sentences[-1] and len(asked.values) == 1))
     if not is_worked and not (said.is_working and (asked.wants_quantity or _ends_on_figures(said))):
         return None
     # One that opens with its result in bold only explains it afterwards.
     opening = said.sentences[:1] if "**" in said.sentences[0] and not said.is_working and not said.concludes else []
     return next(filter(None, (_put_forward(sentence, said) for sentence in [*opening, *said.sentences[:-4:-1]])), None)
+
+
+def _stresses_a_figure(said: Said) -> bool:
+    is_one = len(said.emphasised) == 1 and not said.asked.wants_verdict
+    return is_one and isinstance(only_value(without_latex(said.emphasised[0]).strip(DECORATION), said.language), Amount)
 
 
 def _ends_on_figures(said: Said) -> bool:

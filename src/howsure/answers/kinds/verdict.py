@@ -1,30 +1,19 @@
 """Yes or no, said outright or implied."""
 
 import re
-from functools import cache
 
 from howsure.answers.kinds.base import Answer, ExactKind
-from howsure.answers.languages import EDGE, Language, fold
+from howsure.answers.languages import fold
 from howsure.answers.said import DECORATION, Said, unmarked
-from howsure.answers.statements import stated_label
+from howsure.answers.statements import said_outright, stated_label
 from howsure.answers.terms import NEGATED, clauses, stems_of, terms
 
+_SHORT_ANSWER = re.compile(
+    r"(?:it|they|you|we|there|he|she|i)(?: sure| certainly)?(?:'s|'re| is| are| was| were| do| does| did| can| ca| will| wo| may| has| have)"
+    r"(?P<no>n't| ?not)?(?: indeed)?[.,!;:]"
+)
 _OPENING = 60
 _RESTATED = 0.6
-
-
-@cache
-def _verdict_word(language: Language) -> re.Pattern[str]:
-    yes, no, opener = map(language.pattern, ("yes", "no", "verdict_openers"))
-    apology = language.pattern("apologies")
-    return re.compile(
-        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
-    )
-
-
-def said_outright(text: str, language: Language) -> bool | None:
-    word = _verdict_word(language).match(fold(unmarked(text[:_OPENING])))
-    return not word["no"] if word else None
 
 
 class VerdictKind(ExactKind):
@@ -39,7 +28,7 @@ class VerdictKind(ExactKind):
 
 def _outright(said: Said) -> bool | None:
     asked, language = said.asked, said.language
-    verdict = said_outright(said.whole, language)
+    verdict = said.opening_verdict
     if not asked.wants_verdict:
         # "Yes, it is Paris" answers "Can you name ...?" with Paris.
         return verdict if verdict is not None and (not asked.text or " " not in said.bare) else None
@@ -47,7 +36,8 @@ def _outright(said: Said) -> bool | None:
         return verdict
     conclusion = said.sentences[-1] if said.concludes else ""
     opener = language.next["conclusions"].match(fold(conclusion))
-    places = [stated_label(said.marked, language), *said.emphasised[:2], opener and conclusion[opener.end() :]]
+    last_clause = said.sentences[0].rpartition(", ")[2] if said.sentences else ""
+    places = [stated_label(said.marked, language), *said.emphasised[:2], opener and conclusion[opener.end() :], last_clause]
     found = (said_outright(place, language) for place in places if place)
     return next((verdict for verdict in found if verdict is not None), None)
 
@@ -58,6 +48,8 @@ def _implied(said: Said) -> bool | None:
     if not said.sentences or (said.cut_off and (len(said.sentences) < 2 or said.is_working)):
         return None
     sentence = unmarked(said.sentences[-1 if said.concludes else 0])
+    if short := _SHORT_ANSWER.match(fold(sentence)):
+        return not short["no"]
     question = {term.stem: term.text for term in terms(said.asked.asking, language)}
     # "You can, as long as it has not shipped" denies only its condition.
     condition = language.anywhere["conditions"].search(fold(sentence), 1)

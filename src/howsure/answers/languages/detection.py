@@ -40,7 +40,8 @@ def language_of(text: str, expected: Language | None = None) -> Language:
     if expected and expected not in candidates and script == "Latin":
         candidates = (expected, *candidates)
     favourite = expected or english()
-    head_start = _HEAD_START if expected or sample.isascii() else _HEAD_START / 2
+    # A question is a whole sentence, and English has plainer signs than most.
+    head_start = _HEAD_START if expected or (sample.isascii() and not text.endswith("?")) else _HEAD_START / 2
     letters = set() if sample.isascii() else set(fold(sample))
 
     def evidence(language: Language) -> float:

@@ -54,7 +54,8 @@ def qualified(cursor: Cursor, amount: Amount, start: int) -> Found:
         start, bound = min(before)
     else:
         bound = next((words for name, words in _BOUNDS.items() if cursor.take(f"{name}_after")), "")
-    if per and amount.unit and (speed := unit_table().by_name.get(f"{amount.unit.name}-per-{per.name}")):
+    if per and amount.unit and amount.unit.measure == "length" and per.name in ("second", "minute", "hour"):
+        speed = Unit(f"{amount.unit.name}-per-{per.name}", "speed", "speed", amount.unit.size / per.size)
         amount, per = amount._replace(unit=speed), None
     return Found(amount._replace(per=per, bound=bound) if per or bound else amount, start, cursor.at)
 

@@ -12,9 +12,13 @@ from howsure.answers.values.records import Amount, Clock, Day, Found, Identifier
 from howsure.answers.values.units import take_unit
 
 _IN_DIGITS = re.compile(r"(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?!\d|[/.-]\d)t?")
-_TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::00(?:\.0+)?z?)?(?![\d:])")
+_TIME = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?z?(?![\d:])")
 _YEAR = re.compile(r",? ?(\d{4})(?!\d|[:,.]\d)")
 _ZONE = re.compile(r" \(?([ECMP][SD]?T|Eastern|Central|Pacific|(?:UTC|GMT)(?:[-+]\d+)?|CES?T|BST|IST|JST|KST)\b")
+_DECADE = re.compile(r"(1\d|20)?(\d0)'?s\b")
+_BEFORE_DECADE = re.compile(r"(?:'|\b(?:the|early|mid|late)[ -])$")
+_LATER_HOUR = re.compile(r" ?\d{1,2}(:\d\d)?")
+_DASH = re.compile(" ?[-~〜]")
 _DOT = re.compile(r"\.")
 _SPACE = re.compile(" ?")
 _LAST_DAY = 31
@@ -55,7 +59,16 @@ def read_in_digits(cursor: Cursor) -> Found | None:
         return None
     cursor.at = time.end()
     cursor.take("after_hour")
-    return clock_at(cursor, 60 * int(time[1]) + int(time[2]), start, is_exact=time[1].startswith("0"))
+    return clock_at(cursor, 60 * int(time[1]) + int(time[2]) + int(time[3] or 0) / 60, start, is_exact=time[1].startswith("0"))
+
+
+def read_decade(cursor: Cursor) -> Found | None:
+    start = cursor.at
+    decade = _DECADE.match(cursor.folded, start)
+    if not decade or not (decade[1] or cursor.before_pattern(_BEFORE_DECADE, start)):
+        return None
+    cursor.at = decade.end()
+    return Found(Identifier("decade", f"{decade[1] or 19}{decade[2]}"), start, cursor.at)
 
 
 def _from_digits(date: re.Match[str], language: Language) -> Day | None:
@@ -217,10 +230,20 @@ def read_from_hour(cursor: Cursor, hour: Number, start: int) -> Found | None:
         minutes += int(tables["minutes_after_hour"][word])
     elif closer:
         minutes += _take_minutes(cursor)
-    if offset or closer or (opener and not _is_counting(cursor)) or _half_of_day_follows(cursor):
+    if offset or closer or (opener and not _is_counting(cursor)) or _half_of_day_follows(cursor) or _opens_hours(cursor):
         return clock_at(cursor, minutes, opener.start() if opener else start)
     cursor.at = end
     return None
+
+
+def _opens_hours(cursor: Cursor) -> bool:
+    """As the 7 does in "7 to 10:30" and "7-10 am"."""
+    start = cursor.at
+    is_joined = cursor.take_pattern(_DASH) or cursor.take("ranges") or cursor.take("and")
+    later = is_joined and cursor.take_pattern(_LATER_HOUR)
+    is_time = bool(later and (later[1] or _half_of_day_follows(cursor) or (not _is_counting(cursor) and cursor.take("after_hour"))))
+    cursor.at = start
+    return is_time
 
 
 def _half_of_day_follows(cursor: Cursor) -> bool:
@@ -245,7 +268,7 @@ def _take_minutes(cursor: Cursor) -> int:
     return 0
 
 
-def clock_at(cursor: Cursor, minutes: int, start: int, *, is_exact: bool = False) -> Found:
+def clock_at(cursor: Cursor, minutes: float, start: int, *, is_exact: bool = False) -> Found:
     for half, added in (("morning", 0), ("evening", _NOON)):
         # German "am" is no "a.m.".
         if cursor.take(half) or ((before := cursor.before(half, start)) and before[1] != "am"):

@@ -24,7 +24,7 @@ _REWRITES = [(re.compile(pattern), spelling) for pattern, spelling in _SPELLINGS
 _NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "inf", "infinity"])
 _COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|{_NAMES}")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|\b(?:is|of|to|in|at|by)\b")
-_OPERATOR = re.compile(r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|sqrt|sin|cos|ln")
+_OPERATOR = re.compile(r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|\d ?: ?\d|sqrt|sin|cos|ln")
 _UNKNOWN = re.compile(r"\\?[^\W\d]\w*(?:_\{\w+\})?'*(?:\([a-z, ]+\))?|\([a-z, ]+\)|dy/dx|\\frac\{d\w?\}\{d\w\}")
 _RELATION = re.compile("([<>≤≥])")
 _MIRRORED = str.maketrans("<>≤≥", "><≥≤")
@@ -95,6 +95,9 @@ def _one(text: str, depth: int) -> Hashable:
     if _RELATION.search(text):
         return _inequality([part.strip() for part in _RELATION.split(text)])
     left, equals, right = text.partition("=")
+    # In x^2 - 16 = (x + 4)(x - 4), the right side is the result.
+    if equals and _expression(left) == _expression(right):
+        return _expression(right)
     if equals:
         return ("=", frozenset({_expression(f"({left})-({right})"), _expression(f"({right})-({left})")}))
     return _expression(text)

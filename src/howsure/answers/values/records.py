@@ -57,7 +57,7 @@ class Day(NamedTuple):
 
 
 class Clock(NamedTuple):
-    minutes: int
+    minutes: float
     may_be_evening: bool = False
 
 
@@ -89,7 +89,7 @@ def measure_of(value: Value) -> str:
 
 
 def is_temporal(value: Value) -> bool:
-    return measure_of(value) in ("Day", "Clock", "Weekday", "era", "zone", "frequency")
+    return measure_of(value) in ("Day", "Clock", "Weekday", "era", "zone", "frequency", "decade")
 
 
 def canonical(value: Value) -> Hashable:

@@ -72,7 +72,7 @@ def _read(cursor: Cursor, beginning: re.Match[str]) -> Found | None:
     if beginning[0].isdigit():
         if _is_inside_a_name(cursor):
             return None
-        if found := dates.read_in_digits(cursor) or _read_identifier(cursor):
+        if found := dates.read_in_digits(cursor) or dates.read_decade(cursor) or _read_identifier(cursor):
             return found
     number = take_number(cursor)
     if not number and beginning.lastgroup == "article":
@@ -91,7 +91,7 @@ def _read(cursor: Cursor, beginning: re.Match[str]) -> Found | None:
 def _is_inside_a_name(cursor: Cursor) -> bool:
     """As in B12 and H2O, but not USD25 or v2."""
     before = cursor.folded[cursor.at - 1 : cursor.at]
-    if not (before.isascii() and before.isalpha()):
+    if not (before.isascii() and before.isalpha()) or cursor.at == cursor.floor:
         return False
     code = _CURRENCY_CODE.search(cursor.text, max(cursor.at - 3, 0), cursor.at)
     return not code or (len(code[0]) == 3 and code[0] not in unit_table().by_symbol)

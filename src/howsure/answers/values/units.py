@@ -28,8 +28,8 @@ class _Table:
                     unit = Unit(name, measure, measure, size, *more)
                 self.by_name[name] = unit
                 self.by_symbol |= dict.fromkeys(symbols.split(), unit)
-        self.symbol = re.compile(rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ÿ'^]|(?<=[A-Za-z])\d{{3}}|(?<=[$€£¥₹])\d)")
-        currencies = (symbol for symbol, unit in self.by_symbol.items() if unit.measure == "money")
+        self.symbol = re.compile(rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ɏ\u1e00-\u1eff'^]|(?<=[A-Za-z])\d{{3}}|(?<=[$€£¥₹])\d)")
+        currencies = (symbol for symbol, unit in self.by_symbol.items() if unit.measure in _UNCONVERTIBLE)
         self.currency_before = re.compile(rf"(?<![A-Za-z])({any_of(currencies)}|Rs)\.? ?-?$")
 
 
