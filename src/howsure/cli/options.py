@@ -8,16 +8,17 @@ from typing import Annotated, Any
 
 import typer
 
+from howsure.chain.causes import DEFAULT_BUDGET
+from howsure.chain.formats import KINDS
 from howsure.confidence.operators import OPERATORS
-from howsure.errors import InputError
+from howsure.core.errors import InputError
+from howsure.core.keywords import picked
 from howsure.grading import GRADERS, JudgeGrader, SqlGrader
-from howsure.models import DEFAULT_MODEL, Deferred
+from howsure.models import DEFAULT_MODEL, Deferred, LoadOptions
 from howsure.models.server.address import names_service
 from howsure.models.server.dialects import DIALECTS
 from howsure.similarity import SIMILARITIES
 from howsure.similarity.nli import DEFAULT_NLI_MODEL
-from howsure.sources.causes import DEFAULT_BUDGET
-from howsure.sources.formats import KINDS
 
 Options = dict[str, Any]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
@@ -44,8 +45,17 @@ class ReadFlags:
 
 
 SimilarityFlag = Annotated[
-    str | None, _option("Scoring", f"{', '.join(SIMILARITIES)}; or nli:MODEL, embedding:MODEL.", default="answer")
+    str | None,
+    _option("Scoring", f"{', '.join(SIMILARITIES)}; or meaning:MODEL, nli:MODEL, embedding:MODEL.", default="answer"),
 ]
+
+
+FieldsFlag = Annotated[list[str] | None, _option("Scoring", "The JSON fields that count, as in score,items.sku.")]
+OrderedFlag = Annotated[list[str] | None, _option("Scoring", "The JSON lists whose order counts.")]
+
+
+def field_names(given: list[str] | None) -> list[str] | None:
+    return [name for names in given for name in names.split(",") if name] if given else None
 
 
 @dataclass
@@ -54,9 +64,18 @@ class ScoreFlags:
     aggregator: Annotated[str | None, _option("Scoring", f"{', '.join(OPERATORS)}.", default="mean")] = None
     calibration: Annotated[Path | None, _option("Scoring", "A file from `fit`: gives probabilities.")] = None
     threshold: Annotated[float | None, _option("Scoring", "Abstain below this confidence.")] = None
+    fields: FieldsFlag = None
+    ordered: OrderedFlag = None
+    judge: Annotated[
+        str | None, _option("Scoring", "The judge similarity's model.", default="the one that answers")
+    ] = None
 
-    def options(self) -> Options:
-        return asdict(self)
+    def options(self, model: "ModelFlags") -> Options:
+        return asdict(self) | {
+            "fields": field_names(self.fields),
+            "ordered": field_names(self.ordered),
+            "judge": self.judge and model.beside(self.judge),
+        }
 
 
 PromptsFlag = Annotated[Path | None, _option("Prompt", "A folder of your own prompts; see `howsure prompts`.")]
@@ -133,13 +152,14 @@ class ModelFlags:
     extra_body: Annotated[str | None, _option("Server", "A JSON object to add to each request.")] = None
 
     def deferred(self) -> Deferred:
-        loading: Any = asdict(self)
-        loading["price"] = self.price and tuple(_numbers(self.price, "--price"))
-        loading["extra_body"] = self.extra_body and _json_object(self.extra_body)
-        return Deferred(loading.pop("model"), loading)
+        parsed = {
+            "price": self.price and tuple(_numbers(self.price, "--price")),
+            "extra_body": self.extra_body and _json_object(self.extra_body),
+        }
+        return Deferred(self.model, picked(asdict(self) | parsed, LoadOptions))
 
     def beside(self, name: str) -> Deferred:
-        """A fallback is on the first model's server, unless a prefix names its own."""
+        """A fallback or judge is on the first model's server, unless a prefix names its own."""
         first = self.deferred()
         if names_service(name):
             return Deferred(name, {"concurrency": self.concurrency, "timeout": self.timeout, "retries": self.retries})
@@ -194,7 +214,7 @@ class GradeFlags:
         return {"grader": JudgeGrader(self.judge) if self.judge else self.grader}
 
 
-def _json_object(text: str) -> Any:
+def _json_object(text: str) -> object:
     with suppress(ValueError):
         if isinstance(value := json.loads(text), dict):
             return value

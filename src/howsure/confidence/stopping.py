@@ -6,7 +6,8 @@ import numpy as np
 
 from howsure.confidence.aggregator import Aggregator
 from howsure.confidence.comparison import UNSEEN_ANSWER, Comparison
-from howsure.records import Floats
+from howsure.core.maths import rounded
+from howsure.core.records import Floats
 
 _CERTAINTY = 0.98
 _FUTURES = 200
@@ -45,5 +46,5 @@ def forecast(comparison: Comparison, aggregator: Aggregator, budget: int) -> For
     picks = (random.random((_FUTURES, budget - seen, 1)) > chances[:, None, :-1]).sum(axis=-1)
     futures = np.array([*comparison.places, UNSEEN_ANSWER])[picks]
     confidences = aggregator.confidences(comparison.continued(futures))
-    low, high = np.quantile(confidences.max(axis=0), [1 - _CERTAINTY, _CERTAINTY]).tolist()
-    return Forecast(confidences.mean(axis=1).round(12), low, high)
+    low, high = rounded(np.quantile(confidences.max(axis=0), [1 - _CERTAINTY, _CERTAINTY])).tolist()
+    return Forecast(rounded(confidences.mean(axis=1)), low, high)

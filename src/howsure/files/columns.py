@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from howsure.errors import one_of
-from howsure.results import SCORE_FIELDS
+from howsure.core.errors import one_of
 
 ROLES = {
     "id": ("id", "question_id", "qid", "prompt_id", "doc_id"),
@@ -30,6 +29,24 @@ ROLES = {
     "model": ("model",),
 }
 PER_SAMPLE = ("correct", "finish_reasons", "temperatures", "logprobs", "token_logprobs", "tokens")
+
+# The fields that howsure adds to a row.
+RESULT_FORMAT = 1
+SCALAR_FIELDS = ("confidence", "calibrated", "abstained", "max_error", "cut_off", "best")
+_NESTED_FIELDS = (
+    "confidences",
+    "alternatives",
+    "answer_set",
+    "non_answers",
+    "fields",
+    "metrics",
+    "spans",
+    "judge_groups",
+    "settings",
+)
+SCORE_FIELDS: tuple[str, ...] = ("answer", "final_answer", "error", *SCALAR_FIELDS, *_NESTED_FIELDS)
+DRAW_FIELDS = ("usage", "sample_errors", "reasoning", "answered_by", "steps")
+JSON_FIELDS = (*_NESTED_FIELDS, *DRAW_FIELDS)
 
 # A list may also be spread over columns such as sample_1, sample_2.
 _NUMBERED = {
@@ -81,7 +98,9 @@ def find_columns(names: tuple[str, ...], given: Named = ()) -> dict[str, Column]
 
 
 def _numbered(plain: Mapping[str, str], stems: tuple[str, ...], *, lettered: bool = False) -> tuple[str, ...]:
-    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems] + ["([a-j])"] * lettered
+    patterns = [rf"{re.escape(stem)}_?(\d{{1,4}}|(?<=_)[a-z])" for stem in stems]
+    if lettered:
+        patterns.append("([a-j])")
     for pattern in patterns:
         places = {match[1].zfill(4): name for key, name in plain.items() if (match := re.fullmatch(pattern, key))}
         if len(places) > 1 and min(places).lstrip("0") in ("", "1", "a"):

@@ -5,15 +5,18 @@ from typing import Any, Self
 
 from mellea.core import Backend, Context, Requirement, ValidationResult
 
-from howsure.errors import InputError
+from howsure.core.errors import InputError
 from howsure.mellea.outcomes import confidence_of
-from howsure.scoring import check_threshold
+from howsure.pipeline.scorer import check_threshold
 
 
 class MinConfidence(Requirement):
     """Below `threshold`, a `TemperatureSweep` moves on to `fallback`, and then raises `Abstained`.
 
     With `abstain=False` it fails like any other requirement, and Mellea still returns the answer.
+
+    >>> session.instruct("Capital of France?", requirements=[MinConfidence(0.7)]).value
+    'Paris'
     """
 
     def __init__(self, threshold: float, *, fallback: Backend | None = None, abstain: bool = True) -> None:

@@ -1,43 +1,42 @@
 """The report on a scored file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from rapidfuzz import fuzz, utils
 
-from howsure.errors import InputError
-from howsure.evaluation.bootstrap import Estimate, figure
-from howsure.evaluation.metrics import Ranking
-from howsure.evaluation.report import Evaluation, Measured, Outcome
-from howsure.labelling import Labelled, about
-from howsure.recorded import RowScorer
+from howsure.core.errors import InputError
+from howsure.evaluation.bootstrap import Estimate, figure, is_above, percent
+from howsure.evaluation.evaluation import Evaluation, Measured, Outcome
+from howsure.evaluation.ranking import Ranking
+from howsure.files.rows import NO_ANSWER
+from howsure.pipeline.labels import Labelled, about
+from howsure.pipeline.outcomes import OutcomeReader
 from howsure.reports import figures
-from howsure.reports.page import Entry, Report, Section, Table, brief
+from howsure.reports.page import Entry, Report, Section, Table, Tone, brief
 
-_MOST_RIVALS = 4
+_RIVALS_SHOWN = 4
+_GOLD_SHOWN = 3
 _MOST_POINTS = 400
 _SURE = 0.8
 
 
 def score_report(title: str, items: Iterable[Labelled]) -> Report:
-    scorer, entries, outcomes, calibrated = RowScorer(), [], [], True
+    reader, entries, outcomes, calibrated = OutcomeReader(with_pairs=False), [], [], True
     for item in items:
         with about(item.row):
-            fields = item.row.fields
-            if "alternatives" not in fields or not item.row.is_ours:
-                fields = (
-                    scorer.score(item.row).to_dict(with_samples=False)
-                    if item.samples
-                    else {"confidence": item.row.confidence()}
-                )
+            fields, outcome = reader.read(item)
             try:
-                outcome = _outcome(item, fields)
-                entries.append(_entry(item, fields, outcome))
+                entries.append(_entry(item, fields, outcome or Outcome(None, None)))
+                if outcome:
+                    outcomes.append(
+                        outcome._replace(samples=(), metrics={**outcome.metrics, **_baselines(item, fields)})
+                    )
+                    calibrated &= bool(fields.get("calibrated"))
             except (LookupError, TypeError, ValueError) as error:
                 raise InputError("The row's results are damaged: score it again.") from error
-        if fields.get("confidence") is not None:
-            outcomes.append(outcome)
-            calibrated &= bool(fields.get("calibrated"))
     scale = "Confidence" if calibrated else "Agreement"
     labelled = [outcome for outcome in outcomes if outcome.correct is not None]
     findings, tiles = _overview(entries, outcomes, scale), [("Questions", f"{len(entries):,}")]
@@ -48,7 +47,7 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
         findings = [*_findings(evaluation, labelled, scale), *findings]
         figures_shown = {"AUROC": evaluation.auroc, "Calibration error": evaluation.ace}
         tiles += [
-            ("Right", f"{evaluation.ats:.0%}"),
+            ("Right", percent(evaluation.ats or 0)),
             *((name, f"{v:.2f}") for name, v in figures_shown.items() if v is not None),
         ]
         sections = [_quality(labelled, scale), _methods(evaluation, distribution)]
@@ -67,36 +66,45 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
     )
 
 
-def _outcome(item: Labelled, fields: Any) -> Outcome:
-    if not item.samples:
-        return Outcome(fields.get("confidence"), item.labels[0])
-    best = item.row.best if fields is item.row.fields else fields["best"]
-    is_labelled = any(label is not None for label in item.labels)
-    sureness = item.row.sureness()
-    if best is not None and fields["alternatives"]:
-        sureness["share of votes"] = fields["alternatives"][0]["share"]
-        sureness |= {} if item.samples[best].logprob is None else {"mean log-probability": item.samples[best].logprob}
-    confidence = None if best is None else fields["confidence"]
-    return Outcome(
-        confidence, item.label_of(best) if is_labelled else None, abstained=bool(fields["abstained"]), metrics=sureness
-    )
+def _baselines(item: Labelled, fields: Mapping[str, Any]) -> dict[str, float]:
+    """The simple scores that a confidence should beat."""
+    if not fields.get("alternatives") or fields["best"] is None:
+        return {}
+    found = {"share of votes": fields["alternatives"][0]["share"]}
+    if (logprob := item.samples[int(fields["best"])].logprob) is not None:
+        found["mean log-probability"] = logprob
+    return found
 
 
-def _entry(item: Labelled, fields: Any, outcome: Outcome) -> Entry:
-    chosen, *rivals = fields.get("alternatives") or [{"answer": fields.get("error") or "(no answer)"}]
-    details = [
-        (f"{rival['share']:.0%}", brief(rival["final_answer"] or rival["answer"])) for rival in rivals[:_MOST_RIVALS]
-    ]
-    details += [("Gold", brief(" / ".join(gold[:3])))] if (gold := item.row.gold()) else []
-    details += [("Doubtful", brief(span["text"])) for span in fields.get("spans") or () if span["doubtful"]][
-        :_MOST_RIVALS
-    ]
+def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry:
+    alone = {"answer": fields.get("error") or fields.get("answer") or NO_ANSWER}
+    chosen, *rivals = fields.get("alternatives") or [alone]
+    others = [(percent(rival["share"]), brief(rival["final_answer"] or rival["answer"])) for rival in rivals]
+    gold = [("Gold", brief(text)) for text in _nearest_first(item.row.gold(), str(chosen["answer"]))]
+    doubtful = [("Doubtful", brief(span["text"])) for span in fields.get("spans") or () if span["doubtful"]]
+    details = [*others[:_RIVALS_SHOWN], *gold[:_GOLD_SHOWN], *doubtful[:_RIVALS_SHOWN]]
+    folded = [*others[_RIVALS_SHOWN:], *gold[_GOLD_SHOWN:], *doubtful[_RIVALS_SHOWN:]]
     is_judged = outcome.correct is not None and outcome.confidence is not None
-    tags = [("right" if outcome.correct else "wrong")] * is_judged + ["abstained"] * outcome.abstained
-    value = None if outcome.confidence is None else round(outcome.confidence, 3)
+    tags = ["right" if outcome.correct else "wrong"] if is_judged else []
+    if outcome.abstained:
+        tags.append("abstained")
+    value = None if outcome.confidence is None else round(outcome.confidence, 6)
     tag = "not scored" if fields.get("error") else ", ".join(tags)
-    tone = ("good" if outcome.correct else "bad") if is_judged else ""
-    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details)  # type: ignore[arg-type]
+    tone: Tone = ("good" if outcome.correct else "bad") if is_judged else ""
+    return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details, folded)
+
+
+def _nearest_first(gold: Sequence[str], answer: str) -> list[str]:
+    """So that the alias which made an answer right is in view."""
+    answer = utils.default_process(brief(answer))
+    said = set(answer.split())
+
+    def nearness(alias: str) -> tuple[float, float]:
+        alias = utils.default_process(alias)
+        words = set(alias.split())
+        return len(words & said) / max(len(words), 1), fuzz.ratio(alias, answer)
+
+    return sorted(gold, key=nearness, reverse=True)
 
 
 def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str) -> list[str]:
@@ -107,16 +115,16 @@ def _overview(entries: Sequence[Entry], outcomes: Sequence[Outcome], scale: str)
         "Could not score": len(entries) - len(outcomes),
     }
     found += [f"{what} {count:,}." for what, count in counts.items() if count]
-    return found + ["Agreement ranks answers, but is not their chance of being right: fit a calibration for that."] * (
-        scale == "Agreement"
-    )
+    if scale == "Agreement":
+        found.append("Agreement ranks answers, but is not their chance of being right: fit a calibration for that.")
+    return found
 
 
 def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -> list[str]:
     auroc, interval = evaluation.auroc, evaluation.intervals["auroc"]
     if auroc is None:
         return [note for note in evaluation.notes if note.startswith("AUROC")]
-    verb = "tells" if interval and interval[0] > 0.5 else "does not clearly tell"
+    verb = "tells" if is_above(interval, 0.5) else "does not clearly tell"
     found = [
         f"{scale} {verb} right answers from wrong ones: its AUROC is {figure(auroc, interval)}, where 0.5 is chance."
     ]
@@ -126,19 +134,23 @@ def _findings(evaluation: Evaluation, labelled: Sequence[Outcome], scale: str) -
     )
     if half.error < everything.error:
         found.append(
-            f"Answering only the surest {half.answered:.0%}, at {half.threshold:.2f} and above, "
-            f"would cut errors from {everything.error:.0%} to {half.error:.0%}."
+            f"Answering only the surest {percent(half.answered)}, at {half.threshold} and above, "
+            f"would cut errors from {percent(everything.error, 1)} to {percent(half.error, 1)}."
         )
-    sure = [outcome.correct for outcome in labelled if (outcome.confidence or 0) >= _SURE]
-    found += [
-        f"Of the labelled answers at {_SURE} and above, {sure.count(False):,} in {len(sure):,} are wrong."
-    ] * bool(sure)
-    better = [
-        name for name, each in evaluation.metrics.items() if each["lead"].interval and each["lead"].interval[0] > 0
-    ]
-    return found + [
-        f"Here {name} ranks answers better, at {evaluation.metrics[name]['auroc'].value:.3f}." for name in better[:1]
-    ]
+    if sure := [outcome.correct for outcome in labelled if (outcome.confidence or 0) >= _SURE]:
+        found.append(f"Of the labelled answers at {_SURE} and above, {sure.count(False):,} in {len(sure):,} are wrong.")
+    metrics = evaluation.metrics
+    if better := next((name for name, each in metrics.items() if _is_clear(each["lead"], len(metrics))), None):
+        found.append(f"Here {better} ranks answers better, at {figure(metrics[better]['auroc'].value)}.")
+    return found
+
+
+def _is_clear(lead: Estimate, rivals: int) -> bool:
+    """Of many metrics one will lead by luck, so each is held to its share of the 5% risk (Bonferroni)."""
+    if lead.value is None or lead.interval is None or not is_above(lead.interval, 0):
+        return False
+    widening = NormalDist().inv_cdf(1 - 0.025 / rivals) / NormalDist().inv_cdf(0.975)
+    return lead.value > widening * (lead.value - lead.interval[0])
 
 
 def _quality(labelled: Sequence[Outcome], scale: str) -> Section:
@@ -223,9 +235,10 @@ def _methods(evaluation: Evaluation, distribution: figures.Figure) -> Section:
     table = Table(
         "The methods' figures", ["Method", "AUROC", f"Lead over {evaluation.method}", "AUARC"], rows, folded=True
     )
+    notes = [note for note in evaluation.notes if note.startswith(("Metrics", "Intervals"))]
     return Section(
         "Methods compared",
-        "Each ranks the same chosen answers. The option --metrics adds more.",
+        " ".join(["Each ranks the same chosen answers. To add more, give --metrics to run or score.", *notes]),
         [made, distribution],
         [table],
     )

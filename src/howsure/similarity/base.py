@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from howsure.answers.replies import Reply
-from howsure.errors import InputError
-from howsure.records import Floats
+from howsure.core.errors import InputError
+from howsure.core.records import Floats
 
 T = TypeVar("T")
 _ROUNDING = 1e-4
@@ -21,6 +21,9 @@ class Similarity(ABC):
 
     same_answer_at = 0.9
     """Replies at least this alike are listed as one alternative. It plays no part in the confidence."""
+
+    version = 2
+    """Raised whenever scores change, or how replies are read. A guarantee holds only for the version that it saw."""
 
     @property
     def name(self) -> str:
@@ -67,7 +70,7 @@ class CheckedSimilarity(Similarity):
     """A user's own, whose matrices are not taken on trust."""
 
     def __init__(self, own: Similarity) -> None:
-        self._own, self.same_answer_at = own, own.same_answer_at
+        self._own, self.same_answer_at, self.version = own, own.same_answer_at, own.version
 
     @property
     def name(self) -> str:

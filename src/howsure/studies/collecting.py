@@ -6,27 +6,25 @@ from functools import partial
 from typing import Any
 
 from howsure.answers.replies import Reply
-from howsure.batches import chunks
-from howsure.errors import InputError, ModelError
-from howsure.explaining import Explainer
+from howsure.chain.chain import answered
+from howsure.chain.explanation import Explanation
+from howsure.chain.formats import Format
+from howsure.core.batches import chunks
+from howsure.core.errors import InputError, ModelError
+from howsure.core.prompts import messages_for
+from howsure.core.records import Message, Question, Usage
 from howsure.grading import Case
 from howsure.grading.rules import by_kind
-from howsure.measuring import Measurer, Sampled
 from howsure.metrics.evidence import Probing
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out, together
-from howsure.prompts import messages_for
-from howsure.records import Message, Question, Usage
-from howsure.results import Result
-from howsure.sampling import Sampling
-from howsure.scoring import Scorer
-from howsure.sources.chain import answered
-from howsure.sources.explanation import Explanation
-from howsure.sources.formats import Format
+from howsure.pipeline.explainer import ChainOptions, Explainer, Tracing
+from howsure.pipeline.measurer import Measurer, Measuring, Sampled
+from howsure.pipeline.result import Result
+from howsure.pipeline.scorer import Scorer
 from howsure.studies.config import Config, DatasetEntry, ModelEntry
 from howsure.studies.datasets import Item
-from howsure.templates import Templates
 
 _QUESTIONS_A_ROUND = 30
 
@@ -36,14 +34,21 @@ class Collector:
 
     def __init__(self, config: Config, entry: ModelEntry, model: Model, dataset: DatasetEntry, ledger: Ledger) -> None:
         self._config, self._dataset, self._model, self._ledger = config, dataset, model, ledger
-        drawing: Any = {"temperatures": config.temperature, "max_tokens": dataset.max_tokens, "seed": config.seed}
-        self._sampling, self._templates = Sampling.of(**drawing), Templates(config.prompts)
-        chain: Any = {"chains": config.chains, "kind": dataset.kind, "reword_all": config.reword_all}
-        self.explainer = Explainer(
-            ledger, model=model, embedder=entry.embedder, prompts=config.prompts, **chain, **drawing
+        chain = ChainOptions(
+            chains=config.chains,
+            temperatures=config.temperature,
+            max_tokens=dataset.max_tokens,
+            seed=config.seed,
+            kind=dataset.kind,
+            reword_all=config.reword_all,
+            embedder=entry.embedder,
+            prompts=config.prompts,
         )
-        self._measurer = Measurer(metrics=config.metrics, prompts=config.prompts, counts=config.counts)
-        self._measurer.use(model, ledger)
+        tracing = Tracing.of(chain)
+        self._sampling, self._templates = tracing.sampling, tracing.templates
+        self.explainer = Explainer(tracing, model, ledger)
+        measuring = Measuring.of({"metrics": config.metrics, "prompts": config.prompts, "counts": config.counts})
+        self._measurer = Measurer(measuring, model, ledger)
 
     def records(self, items: Sequence[Item]) -> Iterator[dict[str, Any]]:
         for chunk in chunks(items, _QUESTIONS_A_ROUND):
@@ -64,7 +69,7 @@ class Collector:
             (form, self._sampling.apart(purpose, samples=count)) for form in forms for purpose, count in counts.items()
         ]
         plans = (answered(form, "answer", sampling, form.original) for form, sampling in wanted)
-        scorer, cases = Scorer(), []
+        scorer, cases = Scorer.of({}), []
         for (form, _), samples in zip(wanted, carry_out(together(plans), self._model, self._ledger), strict=True):
             comparison = scorer.compare([sample for sample, _ in samples], form.asked)
             cases.append(Sampled(comparison, scorer, {}, partial(self._probing, form)))

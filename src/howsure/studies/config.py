@@ -7,13 +7,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from howsure.errors import InputError
-from howsure.limits import MAX_SAMPLES
+from howsure.chain.formats import Kind
+from howsure.core.errors import InputError
+from howsure.core.keywords import picked
+from howsure.core.limits import MAX_SAMPLES
+from howsure.core.storage import Stored
 from howsure.metrics import listed
 from howsure.metrics.evidence import Counts
-from howsure.models import Deferred
-from howsure.sources.formats import Kind
-from howsure.stored import Stored
+from howsure.models import Deferred, LoadOptions
 
 Count = Annotated[int, Field(ge=2, le=MAX_SAMPLES)]
 
@@ -33,8 +34,7 @@ class ModelEntry(Stored):
     trust_remote_code: bool | None = None
 
     def deferred(self) -> Deferred:
-        loading: Any = self.model_dump(exclude={"name", "embedder"}, exclude_none=True)
-        return Deferred(self.name, loading)
+        return Deferred(self.name, picked(self.model_dump(), LoadOptions))
 
 
 class DatasetEntry(Stored):

@@ -3,10 +3,11 @@
 from statistics import fmean
 from typing import NamedTuple
 
+from howsure.core.prompts import messages_for
+from howsure.core.records import Usage
 from howsure.metrics import expanded
 from howsure.models.base import ASSUMED_REPLY_TOKENS, cost_of, estimate_tokens
-from howsure.prompts import messages_for
-from howsure.records import Usage
+from howsure.models.estimates import warn_unless_ceiling
 from howsure.studies.config import Config, DatasetEntry
 from howsure.studies.datasets import chosen_items
 
@@ -25,15 +26,16 @@ class CellCost(NamedTuple):
 
 
 def costs(config: Config) -> list[CellCost]:
-    ipt = config.ipt_chains * (config.ipt_depth - 1)
-    ratings = dict.fromkeys(("vc_neg", "ptrue_comp", "ptrue_votes"), config.ratings)
-    replies = {"spuq_comp": config.paraphrases, "ipt_chains": ipt, "ipt_chains_text": ipt, "token_entropy": 1}
-    names = [metric.name for metric in expanded(config.metrics)]
-    single = 2 * config.chains + sum(replies.get(name, 0) for name in names)
+    calls = [metric.calls_for(config.counts) for metric in expanded(config.metrics)]
+    single = 2 * config.chains + sum(each.answers for each in calls)
     answers = single + config.label_samples + config.metric_samples
-    rewrites = 2 * config.chains + config.paraphrases * ("spuq_comp" in names)
-    brief = sum(ratings.get(name, 0) for name in names)
+    rewrites = 2 * config.chains + sum(each.rewrites for each in calls)
+    brief = sum(each.brief for each in calls)
     requests = single + 2 + rewrites + brief
+    left_out = ["A rewrite or an answer that cannot be used is asked for again."]
+    if any(model.deferred().is_served for model in config.models) and not all(d.max_tokens for d in config.datasets):
+        left_out.append("On a server, the replies to a data set with no max_tokens have no limit.")
+    warn_unless_ceiling(left_out)
     found = []
     for dataset in config.datasets:
         count, size = _sizes(config, dataset)

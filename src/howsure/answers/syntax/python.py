@@ -84,6 +84,8 @@ def _plain_block(statements: list[ast.stmt]) -> list[ast.stmt]:
                 continue
             case ast.If(body=[*_, ast.Return()], orelse=[_, *_] as otherwise):
                 block += [ast.If(statement.test, statement.body, []), *otherwise]
+            case ast.Return(value=ast.IfExp(test=test, body=chosen, orelse=otherwise_value)):
+                block += [ast.If(test, [ast.Return(chosen)], []), ast.Return(otherwise_value)]
             case _:
                 block.append(statement)
         while len(block) > 1 and (joined := _joined(block[-2], block[-1])):
@@ -103,7 +105,7 @@ def _joined(first: ast.stmt, second: ast.stmt) -> ast.stmt | None:
             return ast.Return(test)
         case ast.Assign(targets=[ast.Name(id=name) as target], value=ast.List(elts=[])), ast.For(orelse=[]) as loop:
             comprehension = _as_comprehension(name, loop)
-            return comprehension and ast.Assign([target], comprehension)
+            return ast.Assign([target], comprehension) if comprehension else None
     return None
 
 

@@ -1,0 +1,157 @@
+"""A calibration: everything that `fit` learned, as one versioned JSON file."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from howsure.calibration.features import UserFeatures
+from howsure.calibration.methods import Inputs
+from howsure.calibration.predictors import Foreign, Predictor
+from howsure.confidence.aggregator import Aggregator
+from howsure.confidence.comparison import NON_ANSWER, Comparison
+from howsure.core.errors import InputError
+from howsure.core.maths import rounded
+from howsure.core.records import FilePath, Floats
+from howsure.core.settings import Settings
+from howsure.core.storage import Share, Stored, opened_json, save_json
+
+FORMAT = 1
+
+_TIE_BREAK = 1e-6
+
+
+class Certificate(Stored):
+    """With chance 1 - `risk`, at most `max_error` of the answers at or above the threshold are wrong."""
+
+    max_error: Share
+    risk: Share
+    threshold: Share | None
+    """None: no threshold passed, so every question is abstained on."""
+    questions: int
+    answered: int
+    wrong: int
+    """Among those answered. One with no label counts as wrong."""
+    early_stop: bool
+
+
+class AnswerSets(Stored):
+    """The answers whose share reaches `cut` hold a right one for `coverage` of questions."""
+
+    coverage: Share
+    cut: Share | None
+    """None: the samples miss the right answer too often for any finite set."""
+
+
+class HeldOut(Stored):
+    """How the fit did on questions that it was not fitted on, by cross-validation."""
+
+    questions: int
+    labels: int
+    chosen_answers: dict[str, float | None]
+    all_samples: dict[str, float | None]
+    log_loss: dict[str, float]
+    """Of each method that was tried, in bits."""
+
+
+class Calibration(Stored):
+    """Pass one as `calibration=` to get probabilities, and any threshold that it certifies.
+
+    >>> howsure.score(["Lima", "Lima", "Lima", "Oslo"], calibration=howsure.fit(labelled)).calibrated
+    True
+    """
+
+    howsure_calibration: Literal[1] = 1
+    method: str
+    settings: Settings
+    report: HeldOut
+    certificate: Certificate | None = None
+    answer_sets: AnswerSets | None = None
+    keeps_choice: bool
+    """Fitted on chosen answers alone, it knows nothing of their rivals, so it never prefers one."""
+    inputs: Inputs
+    predictor: Annotated[Predictor, Field(discriminator="kind")]
+    features: UserFeatures | None = Field(default=None, exclude=True)
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _as_results_record_them(cls, settings: Mapping[str, object]) -> Mapping[str, object]:
+        """A file may hold null for a setting that was unset."""
+        return {name: settings[name] for name in settings if settings[name] is not None} | {
+            "similarity": settings["similarity"]
+        }
+
+    def save(self, path: FilePath) -> None:
+        if isinstance(self.predictor, Foreign):
+            kind = type(self.predictor.estimator).__name__
+            raise InputError(f"A {kind} cannot be saved as JSON: use a logistic regression, a tree or a forest.")
+        save_json(path, self.model_dump())
+
+    @cached_property
+    def aggregator(self) -> Aggregator:
+        return _Fitted(self)
+
+    def confidences(self, features: Floats, agreement: Floats, comparison: Comparison) -> Floats:
+        chances = self.predictor.predict(features)
+        if self.inputs.may_overlook_failures:
+            # Labelled data seldom has failures to learn from.
+            answering = (comparison.grid != NON_ANSWER).sum(axis=-1)
+            chances = np.minimum(chances, (answering - 1) / (comparison.size - 1))
+        return as_confidences(chances, agreement, keeps_choice=self.keeps_choice)
+
+    def __repr__(self) -> str:
+        return f"Calibration(method={self.method!r}, report={self.report!r}, certificate={self.certificate!r})"
+
+    __str__ = __repr__
+
+
+CalibrationLike = Calibration | FilePath
+
+
+def load_calibration(source: CalibrationLike, *, features: UserFeatures | None = None) -> Calibration:
+    """Read a saved calibration. One fitted with your own `features` needs that function again.
+
+    >>> howsure.fit(labelled, aggregator="platt").save("calibration.json")
+    >>> howsure.load_calibration("calibration.json").method
+    'platt'
+    """
+    if isinstance(source, Calibration):
+        return source
+    with opened_json(source, "calibration", FORMAT, "run `howsure fit` again") as fields:
+        if fields["predictor"]["kind"] == "foreign":
+            raise KeyError("estimator")
+        calibration = Calibration.model_validate(fields | {"features": features})
+    if calibration.inputs.user_features and features is None:
+        raise InputError(
+            f"{source} was fitted with your function {calibration.inputs.user_features}: "
+            "load it with load_calibration(path, features=...)."
+        )
+    return calibration
+
+
+def as_confidences(chances: Floats, agreement: Floats, *, keeps_choice: bool) -> Floats:
+    """Fitted chances come in steps, and a trace of agreement orders the answers that tie."""
+    if keeps_choice:
+        leader = rounded(agreement).argmax(axis=0, keepdims=True)
+        chances = np.minimum(chances, np.take_along_axis(chances, leader, axis=0))
+    return chances + _TIE_BREAK * (agreement - chances)
+
+
+class _Fitted(Aggregator):
+    calibrated = True
+
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        digest = hashlib.sha256(calibration.predictor.model_dump_json().encode()).hexdigest()
+        self.name = f"calibration:{calibration.method}-{digest[:8]}"
+
+    def confidences(self, comparison: Comparison) -> Floats:
+        fitted = self._calibration
+        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.agreement()
+        try:
+            return fitted.confidences(features, agreement, comparison)
+        except (ValueError, IndexError) as error:
+            raise InputError("The calibration does not match its features: run `howsure fit` again.") from error

@@ -1,0 +1,167 @@
+"""From labelled questions to a calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Annotated, TypedDict
+
+import numpy as np
+
+from howsure.calibration.calibration import AnswerSets, Calibration
+from howsure.calibration.certifying import certificate
+from howsure.calibration.crossvalidation import Candidate, choose
+from howsure.calibration.examples import Example
+from howsure.calibration.features import UserFeatures, has_logprobs
+from howsure.calibration.guarantees import answers_needed, conformal_cut
+from howsure.calibration.methods import METHODS, Inputs
+from howsure.confidence.operators import OPERATORS
+from howsure.core.errors import InputError, named, one_of
+from howsure.core.settings import Settings
+from howsure.metrics import MetricsLike, expanded
+
+LEAST_QUESTIONS = 10
+# With fewer, the labels do more good certifying plain agreement than fitting something better.
+_QUESTIONS_TO_SPLIT = 2000
+MOST_FITTED = 10_000
+"""Models this small learn little from more questions, and each one fitted on is held in memory."""
+
+
+class FitOptions(TypedDict, total=False):
+    aggregator: Annotated[object, f"{', '.join(METHODS)}, or a scikit-learn classifier. Default: the best."]
+    score: Annotated[str | None, 'What platt or isotonic maps: mean (default), another operator, or "logprob".']
+    features: Annotated[UserFeatures | None, "A function that gives numbers of your own for each reply."]
+    metrics: Annotated[MetricsLike | None, "Make the confidence from these. Paid ones must be in the rows already."]
+    max_error: Annotated[float | None, "Certify a threshold at or above which at most this share of answers is wrong."]
+    early_stop: Annotated[bool, "Certify it with early stopping switched on."]
+    coverage: Annotated[float | None, "Also give answer sets that hold a right answer for this share of questions."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """`FitOptions`, checked."""
+
+    aggregator: object = "auto"
+    score: str | None = None
+    features: UserFeatures | None = None
+    metrics: MetricsLike | None = None
+    max_error: float | None = None
+    early_stop: bool = False
+    coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("max_error", self.max_error), ("coverage", self.coverage)):
+            if value is not None and not 1e-6 <= value < 1:
+                raise InputError(f"{name} is {value}: give a share between 0 and 1, such as 0.1 for 10%.")
+        if self.early_stop and (self.max_error is None or self.coverage):
+            raise InputError("Early stopping changes only a certified threshold: give max_error, and no coverage.")
+        if self.early_stop and self.metrics:
+            raise InputError("A calibration on metrics needs all its samples: leave out early stopping.")
+        _candidates([], self)
+
+
+def fit_examples(examples: Sequence[Example], settings: Settings, options: Training) -> Calibration:
+    order = np.random.default_rng(0).permutation(len(examples)).tolist()
+    to_fit = to_certify = order if len(examples) > MOST_FITTED else list(range(len(examples)))
+    if (max_error := options.max_error) is not None:
+        is_plain = options.aggregator == "auto" and not options.features and not options.metrics
+        if is_plain and len(examples) < _QUESTIONS_TO_SPLIT:
+            options = replace(options, aggregator="platt")
+        if _needs_a_split(len(examples), max_error, options):
+            cut = min(len(order) // 2, MOST_FITTED)
+            to_fit, to_certify = order[:cut], order[cut:]
+    fitting = list(islice((each for at in to_fit if (each := examples[at]).labelled.any()), MOST_FITTED))
+    _check_labels(fitting)
+    keeps_choice = sum((example.labelled > 0).mean() for example in fitting) < 0.9 * len(fitting)
+    candidates = _candidates(fitting, options)
+    method, predictor, report = choose(fitting, candidates, options.features, keeps_choice=keeps_choice)
+    calibration = Calibration(
+        method=method,
+        settings=settings,
+        report=report,
+        answer_sets=_answer_sets(examples, options.coverage, keeps_choice),
+        keeps_choice=keeps_choice,
+        inputs=candidates[method].inputs,
+        predictor=predictor,
+        features=options.features,
+    )
+    if max_error is None:
+        return calibration
+    certified = certificate(calibration, (examples[at] for at in to_certify), max_error, early_stop=options.early_stop)
+    return calibration.model_copy(update={"certificate": certified})
+
+
+def _needs_a_split(questions: int, max_error: float, options: Training) -> bool:
+    """Labels that shaped the ranking cannot certify it. A rising curve keeps agreement's ranking, so all can."""
+    keeps_ranking = options.aggregator == "platt" and not (options.score or options.features or options.early_stop)
+    needed = answers_needed(max_error) * (1 if keeps_ranking else 2)
+    if questions < needed:
+        raise InputError(
+            f"Certifying an error rate of {max_error:.3g} takes at least {needed} labelled questions, and that only "
+            f"if none is wrong; there are {questions}. Nothing was certified: label about {10 * needed}."
+        )
+    return not keeps_ranking
+
+
+def _check_labels(examples: Sequence[Example]) -> None:
+    if len(examples) < LEAST_QUESTIONS:
+        raise InputError(
+            f"Only {len(examples)} questions have a labelled answer to fit on: "
+            f"label at least {LEAST_QUESTIONS}, and better a few hundred."
+        )
+    for kind, missing in (("wrong", "right"), ("right", "wrong")):
+        if not any(getattr(example, missing).any() for example in examples):
+            raise InputError(f"Every labelled answer is {kind}: add questions whose answers are {missing}.")
+
+
+def _candidates(examples: Sequence[Example], options: Training) -> dict[str, Candidate]:
+    from howsure.calibration import learners
+
+    aggregator, features, score = options.aggregator, options.features, options.score
+    inputs = partial(
+        Inputs,
+        score=one_of("score", score or "mean", (*OPERATORS, "logprob")),
+        logprobs=all(has_logprobs(example.comparison) for example in examples),
+        user_features=features and getattr(features, "__name__", "features"),
+        metrics=_stand_ins(examples, options.metrics) if examples and options.metrics else (),
+    )
+    if not isinstance(aggregator, str):
+        if not hasattr(aggregator, "predict_proba"):
+            raise InputError("The aggregator must be a name, or a scikit-learn classifier with predict_proba.")
+        learner = partial(learners.from_estimator, aggregator)
+        return {type(aggregator).__name__: Candidate(inputs(sees="summary"), learner)}
+    usable = [name for name, method in METHODS.items() if method.least_questions in range(len(examples) + 1)]
+    names = named("aggregator", aggregator, {"auto": usable} | {name: [name] for name in METHODS})
+    if options.metrics:
+        names = _taking_metrics(names, chosen=names is not usable, several=len(inputs(sees="metrics").metrics) > 1)
+    elif names == ["metrics"]:
+        raise InputError("The aggregator `metrics` needs some: name them with `metrics=`.")
+    return {
+        name: Candidate(inputs(sees=METHODS[name].sees), getattr(learners, METHODS[name].learner)) for name in names
+    }
+
+
+def _taking_metrics(names: list[str], *, chosen: bool, several: bool) -> list[str]:
+    """One metric becomes the confidence by itself. Several may also join the views of agreement."""
+    if not chosen:
+        return ["metrics", *(["views"] if several and "views" in names else [])]
+    if METHODS[names[0]].sees in ("score", "row"):
+        raise InputError(f"The aggregator {names[0]} takes no metrics: use metrics, logistic, forest or views.")
+    return names
+
+
+def _stand_ins(examples: Sequence[Example], metrics: MetricsLike | None) -> tuple[tuple[str, float], ...]:
+    found = []
+    for metric in expanded(metrics):
+        known = [value for e in examples if (value := e.comparison.metrics.get(metric.name)) is not None]
+        if known:
+            found.append((metric.name, float((np.max if metric.higher == "doubt" else np.min)(np.hstack(known)))))
+    return tuple(found)
+
+
+def _answer_sets(examples: Sequence[Example], coverage: float | None, keeps_choice: bool) -> AnswerSets | None:
+    if coverage is None:
+        return None
+    if keeps_choice:
+        raise InputError("Answer sets need every sample labelled: give gold answers, or leave out coverage.")
+    return AnswerSets(coverage=coverage, cut=conformal_cut([e.correct_share for e in examples], coverage))
