@@ -4,6 +4,9 @@ from howsure.answers.replies import Reply
 from howsure.api.calls import (
     ask,
     ask_many,
+    check,
+    check_file,
+    check_many,
     estimate,
     explain,
     explain_file,
@@ -42,6 +45,8 @@ __version__ = "0.2.0"
 
 ask_async = _awaitable(ask)
 ask_many_async = _awaitable(ask_many)
+check_async = _awaitable(check)
+check_many_async = _awaitable(check_many)
 explain_async = _awaitable(explain)
 run_async = _awaitable(run)
 score_async = _awaitable(score)
@@ -77,6 +82,11 @@ __all__ = [
     "ask_async",
     "ask_many",
     "ask_many_async",
+    "check",
+    "check_async",
+    "check_file",
+    "check_many",
+    "check_many_async",
     "estimate",
     "estimate_study",
     "evaluate",

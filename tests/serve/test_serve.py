@@ -149,7 +149,6 @@ def test_what_cannot_be_honoured_is_refused(client_of):
     model = planted()
     client = client_of(model, aliases=["gpt"])
     fields = {
-        "temperature": 0,
         "top_p": 0.01,
         "logprobs": True,
         "frequency_penalty": 1,

@@ -17,7 +17,7 @@ from howsure.api.estimate import RunCost
 from howsure.api.jobs import Summary
 from howsure.chain.explanation import Explanation
 from howsure.core.keywords import picked, spells_out_keywords
-from howsure.core.records import FilePath, Progress, Prompt
+from howsure.core.records import FilePath, Passages, Progress, Prompt
 from howsure.files.reading import ReadOptions, Source
 from howsure.pipeline.explainer import ChainOptions
 from howsure.pipeline.measurer import MeasureOptions
@@ -51,12 +51,17 @@ def client_for(options: Mapping[str, object]) -> Client:
 
 @spells_out_keywords
 def ask(
-    question: Prompt, *, context: str | None = None, choices: Sequence[str] | None = None, **options: Unpack[AskOptions]
+    question: Prompt,
+    *,
+    context: Passages | None = None,
+    choices: Sequence[str] | None = None,
+    **options: Unpack[AskOptions],
 ) -> Result:
     """Sample several answers to a text or a conversation, and return the one that they agree on most.
 
-    `context` is a passage to answer from, and `choices` are options to pick among. With no `model`, the embedded
-    granite-4.0-350m answers. Raises `InputError` for what cannot be used, and `ModelError` if every sample fails.
+    `context` has passages to answer from, which must support the answer, and `choices` are options to pick among.
+    With no `model`, the embedded granite-4.0-350m answers.
+    Raises `InputError` for what cannot be used, and `ModelError` if every sample fails.
 
     >>> howsure.ask("Capital of France?", model=model, threshold=0.7)
     Result(answer='Paris', confidence=1.0, calibrated=False, abstained=False)
@@ -107,6 +112,7 @@ def score(
     samples: Samples,
     *,
     question: Prompt | None = None,
+    context: Passages | None = None,
     choices: Sequence[str] | None = None,
     **options: Unpack[RecordedOptions],
 ) -> Result:
@@ -118,7 +124,7 @@ def score(
     0.5
     """
     with client_for(options) as client:
-        return client.score(samples, question=question, choices=choices)
+        return client.score(samples, question=question, context=context, choices=choices)
 
 
 @spells_out_keywords
@@ -143,6 +149,54 @@ def score_file(
     """
     with client_for(options) as client:
         return client.score_file(samples, output, progress=progress, **picked(options, ReadOptions))
+
+
+@spells_out_keywords
+def check(  # type: ignore[misc]  # `samples` is a number everywhere else.
+    answer: str,
+    *,
+    question: Prompt | None = None,
+    context: Passages | None = None,
+    choices: Sequence[str] | None = None,
+    samples: Samples | int | None = None,
+    **options: Unpack[AskOptions],
+) -> Result:
+    """Say how far an answer that you already have can be trusted.
+
+    It is checked against the passages in `context`, which needs no model; against other replies to the `question`,
+    which you give as `samples` or a `model` draws; or against both. The result is about this answer and no other.
+
+    >>> found = howsure.check("Sure! Returns are free for 90 days.", context="Returns are free for 30 days.")
+    >>> [span.verdict for span in found.spans], found.confidence < 0.5
+    ([None, 'contradicted'], True)
+    """
+    count, recorded = (samples, None) if isinstance(samples, int) else (None, samples)
+    with client_for({**options, "samples": count}) as client:
+        return client.check(answer, question=question, context=context, choices=choices, samples=recorded)
+
+
+@spells_out_keywords
+def check_many(rows: Iterable[Mapping[str, Any]], **options: Unpack[AskOptions]) -> list[Result]:
+    """Like `check`, for rows with a `response`, and a `question`, `context` or `samples`. A bad one gets an `error`.
+
+    >>> [found.confidence for found in howsure.check_many([{"response": "Lyon", "samples": ["Paris", "Paris"]}])]
+    [0.0]
+    """
+    with client_for(options) as client:
+        return client.check_many(rows)
+
+
+@spells_out_keywords
+def check_file(
+    answers: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[RunOptions]
+) -> Summary:
+    """Check every answer in a file. With a model it resumes, as `run` does.
+
+    >>> howsure.check_file([{"response": "It is in Peru.", "context": "Lima is in Peru."}], "checked.csv").rows
+    1
+    """
+    with client_for(options) as client:
+        return client.check_file(answers, output, progress=progress, **picked(options, ReadOptions))
 
 
 @spells_out_keywords

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
+from functools import cache, partial
 from itertools import tee
 from pathlib import Path
 from typing import Annotated, Any, Self, TypedDict, Unpack
@@ -14,17 +15,19 @@ from howsure.calibration.calibration import Calibration
 from howsure.chain.explanation import Explanation
 from howsure.core.errors import InputError, ModelError
 from howsure.core.keywords import picked, spells_out_keywords
-from howsure.core.records import FilePath, Progress, Prompt, Question, Sample
+from howsure.core.records import FilePath, Passages, Progress, Prompt, Question, Sample
 from howsure.core.settings import Settings
 from howsure.files.columns import RESULT_FORMAT
 from howsure.files.reading import ReadOptions, Source, read_rows, rereadable
 from howsure.files.rows import Row, rows_of
+from howsure.files.samples import as_sample
 from howsure.models import Deferred, LoadOptions, Model, ModelLike, with_load_options
 from howsure.models.ledger import Ledger, TokenBudget
 from howsure.models.store import open_store
 from howsure.models.threads import awaitable
 from howsure.pipeline.asker import Asker, Stage, StageOptions
-from howsure.pipeline.cascade import Fallbacks, cascade, later_stages
+from howsure.pipeline.cascade import Answering, Fallbacks, cascade, later_stages
+from howsure.pipeline.checking import rows_to_score
 from howsure.pipeline.explainer import ChainOptions, Explainer, Tracing
 from howsure.pipeline.measurer import Measurer
 from howsure.pipeline.rescorer import Rescorer
@@ -137,7 +140,7 @@ class Client:
         self.close()
 
     def ask(
-        self, question: Prompt | Question, *, context: str | None = None, choices: Sequence[str] | None = None
+        self, question: Prompt | Question, *, context: Passages | None = None, choices: Sequence[str] | None = None
     ) -> Result:
         Question.of(question, context=context, choices=choices)
         [result] = self._asked([_row(question=question, context=context, choices=choices)], self._ledger())
@@ -158,7 +161,7 @@ class Client:
     def run(
         self, questions: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
     ) -> Summary:
-        with self._job(questions, output, options, new_samples=True) as job, self._ledger_beside(output) as ledger:
+        with self._job(questions, output, options, needs="question") as job, self._ledger_beside(output) as ledger:
             return job.write(self._asked(job.rows(), ledger), ledger, progress)
 
     @spells_out_keywords
@@ -174,14 +177,16 @@ class Client:
         samples: Samples,
         *,
         question: Prompt | None = None,
+        context: Passages | None = None,
         choices: Sequence[str] | None = None,
         settings: Settings | None = None,
     ) -> Result:
         """`settings` says how the samples were drawn, as a result's does. A calibration checks that."""
         recorded = settings and {"howsure_format": RESULT_FORMAT, **settings}
-        row = Row({"samples": samples, "question": question, "choices": choices, "settings": recorded})
+        asked = _row(question=question, context=context, choices=choices)
+        row = Row({**asked.fields, "samples": samples, "settings": recorded})
         result = self._rescorer(self._ledger()).score(row)
-        result.origin = Origin(_row(question=question, choices=choices), new_samples=True)
+        result.origin = Origin(asked, new_samples=True)
         return result
 
     def score_many(self, rows: Iterable[Samples | Mapping[str, Any]]) -> list[Result]:
@@ -192,8 +197,51 @@ class Client:
         self, samples: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
     ) -> Summary:
         beside = output if self._first.model or self._first.judge else None
-        with self._job(samples, output, options, new_samples=False) as job, self._ledger_beside(beside) as ledger:
+        with self._job(samples, output, options, needs="samples") as job, self._ledger_beside(beside) as ledger:
             return job.write(self._scored(job.rows(), ledger), ledger, progress)
+
+    def check(
+        self,
+        answer: str | Sample,
+        *,
+        question: Prompt | Question | None = None,
+        context: Passages | None = None,
+        choices: Sequence[str] | None = None,
+        samples: Samples | None = None,
+    ) -> Result:
+        row = _row(question=question, context=context, choices=choices, samples=samples)
+        [result] = self._checked([Row({**row.fields, "response": answer})], self._ledger())
+        result.origin = Origin(Row({**row.fields, "response": as_sample(answer).text}), new_samples=True)
+        if result.error:
+            raise InputError(result.error)
+        if samples is None and set(result.finish_reasons[1:]) == {"error"}:
+            raise ModelError(result.sample_errors[0])
+        warn_of_failures([result])
+        return result
+
+    def check_greedy(self, question: Prompt | Question) -> Result:
+        """The model's own answer at temperature 0, checked against its usual samples."""
+        asker, checked = self._asker(self._first, self._ledger()), Question.of(question)
+        greedy = asker.sampling.apart("greedy", samples=1, temperatures=(0.0,))
+        [[answer]] = asker.draw([greedy.request(asker.messages(checked))])
+        if answer.error or not answer.text.strip():
+            raise ModelError(answer.error or "The model's reply is empty: raise `max_tokens=`.")
+        # As in `ask`, what tools returned is not taken for passages.
+        checker = None if self.calibration else "none"
+        return self.with_options(model=asker.model, checker=checker).check(answer, question=checked)
+
+    def check_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Result]:
+        results = list(self._checked(list(rows_of(rows, "response")), self._ledger(outlives_failures=True)))
+        warn_of_failures(results)
+        return results
+
+    @spells_out_keywords
+    def check_file(
+        self, answers: Source, output: FilePath, *, progress: Progress | None = None, **options: Unpack[ReadOptions]
+    ) -> Summary:
+        beside = output if self._first.model or self._first.judge or self._stages[1:] else None
+        with self._job(answers, output, options, needs="response") as job, self._ledger_beside(beside) as ledger:
+            return job.write(self._checked(job.rows(), ledger), ledger, progress)
 
     @spells_out_keywords
     def explain(
@@ -233,21 +281,27 @@ class Client:
         progress: Progress | None = None,
         **options: Unpack[ChainReadOptions],
     ) -> Summary:
-        with self._job(questions, output, options, new_samples=True) as job, self._ledger_beside(output) as ledger:
+        with self._job(questions, output, options, needs="question") as job, self._ledger_beside(output) as ledger:
             return job.write(self._explained(job.rows(), options, ledger), ledger, progress)
 
     ask_async = awaitable(ask)
     ask_many_async = awaitable(ask_many)
     run_async = awaitable(run)
+    check_async = awaitable(check)
+    check_many_async = awaitable(check_many)
     score_async = awaitable(score)
     explain_async = awaitable(explain)
 
     def _asked(self, rows: Iterable[Row], ledger: Ledger) -> Generator[Result, None, None]:
-        rows, ahead = tee(rows)
-        with closing(cascade(self._askers(ledger), (row.question_or_error() for row in ahead))) as results:
-            for row, result in zip(rows, results, strict=True):
-                result.origin = Origin(row, new_samples=True)
-                yield result
+        first, *later = self._askers(ledger)
+        yield from _answered(first.results, first.model.name, later, rows)
+
+    def _checked(self, rows: Iterable[Row], ledger: Ledger) -> Generator[Result, None, None]:
+        """A model draws only if it was named, and if no calibration was fitted without samples."""
+        draws = self._first.model is not None and not (self.calibration and not self.calibration.settings["samples"])
+        asker = cache(partial(self._asker, self._first, ledger)) if draws else None
+        rescorer, later = self._rescorer(ledger), [self._asker(stage, ledger) for stage in self._stages[1:]]
+        yield from _answered(lambda some: rescorer.results(rows_to_score(some, asker)), "check", later, rows)
 
     def _scored(self, rows: Iterable[Row], ledger: Ledger) -> Generator[Result, None, None]:
         rows, ahead = tee(rows)
@@ -267,12 +321,12 @@ class Client:
         return self._resources.model(given, self._options.get("ray"))
 
     def _askers(self, ledger: Ledger) -> list[Asker]:
-        askers = []
-        for stage in self._stages:
-            model = stage.model_to_load()
-            judge = self._model(stage.judge or model) if stage.scorer.is_judged else None
-            askers.append(Asker(stage, self._model(model), ledger, judge=judge))
-        return askers
+        return [self._asker(stage, ledger) for stage in self._stages]
+
+    def _asker(self, stage: Stage, ledger: Ledger) -> Asker:
+        model = stage.model_to_load()
+        judge = self._model(stage.judge or model) if stage.scorer.is_judged else None
+        return Asker(stage, self._model(model), ledger, judge=judge)
 
     def _rescorer(self, ledger: Ledger) -> Rescorer:
         stage = self._first
@@ -286,8 +340,8 @@ class Client:
         tracing = Tracing.of(inherited | picked(options, ChainOptions))
         return Explainer(tracing, self._model(self._first.model), ledger)
 
-    def _job(self, source: Source, output: FilePath, options: ReadOptions, *, new_samples: bool) -> FileJob:
-        return FileJob(source, Path(output), picked(options, ReadOptions), new_samples=new_samples, spared=self._files)
+    def _job(self, source: Source, output: FilePath, options: ReadOptions, *, needs: str) -> FileJob:
+        return FileJob(source, Path(output), picked(options, ReadOptions), needs=needs, spared=self._files)
 
     def _ledger(self, *, outlives_failures: bool = False) -> Ledger:
         self._resources.check_open()
@@ -301,6 +355,16 @@ class Client:
         with open_store(None if output is None or "store" in self._options else store_beside(output)) as store:
             ledger.store = ledger.store or store
             yield ledger
+
+
+def _answered(
+    first: Answering, name: str, later: Sequence[Asker], rows: Iterable[Row]
+) -> Generator[Result, None, None]:
+    rows, ahead = tee(rows)
+    with closing(cascade(first, name, later, ahead)) as results:
+        for row, result in zip(rows, results, strict=True):
+            result.origin = Origin(row, new_samples=True)
+            yield result
 
 
 def _row(**fields: object) -> Row:

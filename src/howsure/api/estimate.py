@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from howsure.core.records import Usage
-from howsure.core.sampling import Request
 from howsure.files.rows import Row
 from howsure.models.base import ASSUMED_REPLY_TOKENS, estimate_tokens
 from howsure.models.estimates import NO_REPLY_LIMIT, warn_unless_ceiling
 from howsure.models.ledger import Ledger
-from howsure.pipeline.asker import Asker
+from howsure.pipeline.asker import Asker, Job
 
 
 class RunCost(NamedTuple):
@@ -28,7 +27,8 @@ def run_cost(questions: Iterable[Row], askers: Sequence[Asker], ledger: Ledger) 
     rows = samples = requests = prompt_tokens = 0
     for row in questions:
         rows += 1
-        if isinstance(request := asker.request(row.question_or_error()), Request):
+        if isinstance(job := asker.job(row), Job):
+            request = job.request
             missing, _ = ledger.remainder(asker.model, request)
             count = asker.model.count_requests(missing) if missing.draws else 0
             samples, requests = samples + len(missing.draws), requests + count

@@ -18,6 +18,7 @@ from howsure.core.settings import without
 from howsure.core.storage import check_output
 from howsure.evaluation.ranking import Ranking, at_shares
 from howsure.files.reading import Source
+from howsure.grounding import CheckerLike
 from howsure.metrics import Metric, MetricsLike, expanded, names_in
 from howsure.models.ledger import Ledger
 from howsure.models.plans import carry_out
@@ -25,7 +26,7 @@ from howsure.models.server.address import without_service
 from howsure.pipeline.examples import Gathered, LazyExamples
 from howsure.pipeline.labels import LabelOptions, labelled_rows
 from howsure.pipeline.measurer import Measurer, Measuring
-from howsure.pipeline.scorer import ScoreOptions, Scorer
+from howsure.pipeline.scorer import ScoreOptions, Scorer, described
 from howsure.similarity import SimilarityLike
 
 
@@ -34,6 +35,7 @@ class FitFileOptions(FitOptions, LabelOptions, total=False):
     similarity: Annotated[SimilarityLike | None, 'Default: the one that the rows were scored with, else "answer".']
     fields: Annotated[Sequence[str] | None, "The JSON fields that count. Default: as the rows were scored."]
     ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: as the rows were scored."]
+    checker: Annotated[CheckerLike | None, "What checks answers against a context. Default: as the rows were scored."]
     model: Annotated[str | None, "The name of the model that drew the samples, where the rows do not record it."]
 
 
@@ -57,7 +59,7 @@ def fit(labelled: Source, output: FilePath | None = None, **options: Unpack[FitF
             raise InputError(f"The rows were drawn by {settings['model']}, not {model}: leave the model out.")
         scorer = Scorer.of(picked(settings, ScoreOptions) | picked({**options, "aggregator": None}, ScoreOptions))
         scorer.check_early_stop(training.early_stop)
-        settings |= without(scorer.settings, ["aggregator"])
+        settings |= without(scorer.settings, ["aggregator"]) | (described(scorer.checker) if scorer.checker else {})
         is_guarantee = training.max_error is not None or training.coverage is not None
         places = rows.usable(is_guarantee=is_guarantee, random_blanks=options.get("random_blanks", False))
         measurer = _measurer(training.metrics, rows.recorded_metrics)

@@ -82,20 +82,23 @@ def _changed_at(path: Path) -> int | None:
 
 
 class FileJob:
-    """Entering it finds what is wrong with the files, while nothing has been paid for."""
+    """Entering it finds what is wrong with the files, while nothing has been paid for.
+
+    `needs` is the role of the column that the job works on.
+    """
 
     def __init__(
-        self, source: Source, output: Path, reading: ReadOptions, *, new_samples: bool, spared: Iterable[object]
+        self, source: Source, output: Path, reading: ReadOptions, *, needs: str, spared: Iterable[object]
     ) -> None:
         check_output(output, source, reading.get("requests"), *spared)
-        self._source, self._output, self._reading, self._new_samples = source, output, reading, new_samples
+        self._source, self._output, self._reading, self._needs = source, output, reading, needs
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:
             self._source = opened.enter_context(rereadable(self._source))
             self._add = opened.enter_context(row_writer(self._output))
-            self._check_column("question" if self._new_samples else "samples")
-            self._total = self._count() if self._new_samples else 0
+            self._check_column(self._needs)
+            self._total = 0 if self._needs == "samples" else self._count()
             self._check_output()
             self._opened = opened.pop_all()
         return self
@@ -124,7 +127,7 @@ class FileJob:
         return sum(1 for _ in self.rows())
 
     def rows(self) -> Iterator[Row]:
-        return read_rows(self._source, with_samples=not self._new_samples, **self._reading)
+        return read_rows(self._source, with_samples=self._needs == "samples", **self._reading)
 
     def write(
         self, work: Generator[Result | Explained, None, None], ledger: Ledger, progress: Progress | None

@@ -75,6 +75,8 @@ def _to_label(row: Row) -> Json:
     else:
         fields |= {"answer": without_reasoning(row.samples()[row.best].text), "correct": ""}
     fields |= {"best": row.best} | {role: row.get(role) for role in _CARRIED if role in row.columns}
+    if supports := row.supports(len(row.samples())):
+        fields["supports"] = supports
     if metrics := row.metrics():
         fields["metrics"] = metrics
     return fields | {"settings": {"howsure_format": row.fields["settings"]["howsure_format"], **row.settings}}

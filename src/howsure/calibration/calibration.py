@@ -96,7 +96,7 @@ class Calibration(Stored):
 
     def confidences(self, features: Floats, agreement: Floats, comparison: Comparison) -> Floats:
         chances = self.predictor.predict(features)
-        if self.inputs.may_overlook_failures:
+        if self.inputs.may_overlook_failures and comparison.size > 1:
             # Labelled data seldom has failures to learn from.
             answering = (comparison.grid != NON_ANSWER).sum(axis=-1)
             chances = np.minimum(chances, (answering - 1) / (comparison.size - 1))
@@ -150,7 +150,9 @@ class _Fitted(Aggregator):
 
     def confidences(self, comparison: Comparison) -> Floats:
         fitted = self._calibration
-        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.agreement()
+        if comparison.size == 1 and fitted.settings.get("samples"):
+            raise InputError("The calibration was fitted on answers with samples: name the model, or give samples.")
+        features, agreement = fitted.inputs.of(comparison, fitted.features), comparison.capped(comparison.agreement())
         try:
             return fitted.confidences(features, agreement, comparison)
         except (ValueError, IndexError) as error:

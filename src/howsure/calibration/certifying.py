@@ -28,7 +28,7 @@ def certificate(
     questions, chosen, early = 0, [], []
     for example in examples:
         questions += 1
-        if example.comparison.answers:
+        if example.comparison.has_candidate:
             chosen.append(_chosen(calibration, example))
             if early_stop:
                 early.append(_looks(calibration, example))
@@ -56,12 +56,13 @@ def certificate(
 
 def chosen_answers(calibration: Calibration, examples: Iterable[Example]) -> tuple[Floats, NDArray[np.bool_]]:
     """For each question that has an answer: the chosen one's confidence, and whether it is wrong."""
-    return _as_arrays([_chosen(calibration, example) for example in examples if example.comparison.answers])
+    return _as_arrays([_chosen(calibration, example) for example in examples if example.comparison.has_candidate])
 
 
 def _chosen(calibration: Calibration, example: Example) -> tuple[float, bool]:
     confidences = replayed(calibration, example)
-    return float(confidences.max()), not example.is_right(int(confidences.argmax()))
+    chosen = example.comparison.chosen(confidences.tolist())
+    return float(confidences[chosen]), not example.is_right(chosen)
 
 
 def _as_arrays(chosen: list[tuple[float, bool]]) -> tuple[Floats, NDArray[np.bool_]]:

@@ -102,7 +102,8 @@ def choose(
         for part, example in zip(np.split(chances[method], table.edges), examples, strict=True)
     ]
     confidences = np.concatenate(by_question)
-    chosen = np.concatenate([np.arange(len(part)) == part.argmax() for part in by_question])
+    pairs = zip(by_question, examples, strict=True)
+    chosen = np.concatenate([np.arange(len(part)) == each.comparison.chosen(part.tolist()) for part, each in pairs])
     report = HeldOut(
         questions=len(examples),
         labels=int(table.labels.sum()),

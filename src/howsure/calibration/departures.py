@@ -36,7 +36,7 @@ def departures(calibration: Calibration, drawn_with: Settings) -> list[str]:
     check_model(calibration, drawn_with)
     fitted = calibration.settings
     found = [_unknown_model(fitted, drawn_with), _other_measuring(calibration, drawn_with)]
-    found += [_other_judge(fitted, drawn_with), _other_version(fitted, drawn_with)]
+    found += [_other_judge(fitted, drawn_with), _other_version(fitted, drawn_with), _other_checking(fitted, drawn_with)]
     return [departure for departure in found if departure] + differences(fitted, drawn_with)
 
 
@@ -63,10 +63,17 @@ def _other_version(fitted: Settings, used: Settings) -> str | None:
     )
 
 
+def _other_checking(fitted: Settings, used: Settings) -> str | None:
+    if fitted.get("checked") != used.get("checked"):
+        return "answers that were given, not chosen" if fitted.get("checked") else "answers that were chosen, not given"
+    then, now = fitted.get("checker_version"), used.get("checker_version")
+    return f"version {then} of its checker, which is now at {now} (run `fit` again)" if now and then != now else None
+
+
 def _other_judge(fitted: Settings, used: Settings) -> str | None:
     """Samples that left nothing in doubt need no judge."""
     then, now = fitted.get("judged_by"), used.get("judged_by")
-    is_same = fitted["similarity"] != "judge" or now in (None, then)
+    is_same = "judge" not in (fitted["similarity"], fitted.get("checker")) or now in (None, then)
     return None if is_same else f"the judge {then}, not {now}"
 
 

@@ -37,7 +37,8 @@ class Example:
 
     @cached
     def agreement(self) -> Floats:
-        return self.comparison.agreement()
+        """Capped by any support."""
+        return self.comparison.capped(self.comparison.agreement())
 
     @cached
     def labelled(self) -> Floats:

@@ -76,6 +76,10 @@ def from_metrics(comparison: Comparison, metrics: Sequence[tuple[str, float]]) -
     return for_each_answer(comparison, np.transpose(columns).tolist())
 
 
+def from_support(comparison: Comparison) -> Floats:
+    return np.stack([comparison.support, comparison.capped(comparison.agreement())], axis=-1)
+
+
 def behind_leader(comparison: Comparison) -> Floats:
     """Most metrics score a whole question. This tells its answers apart."""
     agreement = comparison.agreement()

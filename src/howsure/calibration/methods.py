@@ -8,14 +8,16 @@ from howsure.calibration.features import (
     UserFeatures,
     behind_leader,
     from_metrics,
+    from_support,
     from_user,
     logprobs,
     several_views,
     summarise,
 )
+from howsure.confidence.aggregator import Agreement
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.operators import OPERATORS
-from howsure.core.errors import named
+from howsure.core.errors import InputError, named
 from howsure.core.records import Floats
 from howsure.core.storage import Stored
 
@@ -54,6 +56,8 @@ class Inputs(Stored):
     """The name of the user's function, which must be passed again on loading."""
     metrics: tuple[tuple[str, float], ...] = ()
     """Each with the value that stands in where it is undefined: the most doubtful one that was fitted on."""
+    with_passages: Literal["no", "some", "all"] = "no"
+    """How many of the labelled questions came with passages."""
 
     @property
     def may_overlook_failures(self) -> bool:
@@ -61,16 +65,18 @@ class Inputs(Stored):
         return bool(self.metrics or self.user_features or (self.sees == "score" and self.score == "logprob"))
 
     def of(self, comparison: Comparison, user_features: UserFeatures | None) -> Floats:
+        if self.with_passages == "all" and not comparison.grounds:
+            raise InputError("The calibration was fitted on questions with passages: give a context.")
         own = [from_user(comparison, user_features)] if user_features and self.user_features else []
         own += [from_metrics(comparison, self.metrics)] if self.metrics else []
+        support = [] if self.with_passages == "no" else [from_support(comparison)]
         if self.sees == "metrics":
-            return np.concatenate([behind_leader(comparison), *own], axis=-1)
+            return np.concatenate([behind_leader(comparison), *own, *support], axis=-1)
         if self.sees == "row":
             return comparison.rows()
         if self.sees == "score":
             if own or self.score == "logprob":
                 return own[0][..., :1] if own else logprobs(comparison)
-            score: Floats = named("score", self.score, OPERATORS)(comparison.rows())
-            return score[..., None]
+            return Agreement(self.score, named("score", self.score, OPERATORS)).confidences(comparison)[..., None]
         base = summarise(comparison.rows()) if self.sees == "summary" else several_views(comparison)
-        return np.concatenate([base, *([logprobs(comparison)] if self.logprobs else []), *own], axis=-1)
+        return np.concatenate([base, *([logprobs(comparison)] if self.logprobs else []), *own, *support], axis=-1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Annotated, TypedDict
+from typing import Annotated, Literal, TypedDict
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from howsure.calibration.guarantees import answers_needed, conformal_cut
 from howsure.calibration.methods import METHODS, Inputs
 from howsure.confidence.operators import OPERATORS
 from howsure.core.errors import InputError, named, one_of
-from howsure.core.settings import Settings
+from howsure.core.settings import Settings, without
 from howsure.metrics import MetricsLike, expanded
 
 LEAST_QUESTIONS = 10
@@ -72,12 +72,14 @@ def fit_examples(examples: Sequence[Example], settings: Settings, options: Train
             to_fit, to_certify = order[:cut], order[cut:]
     fitting = list(islice((each for at in to_fit if (each := examples[at]).labelled.any()), MOST_FITTED))
     _check_labels(fitting)
+    if options.early_stop and any(each.comparison.grounds or each.comparison.is_checked for each in fitting):
+        raise InputError("Answers that are checked need all their samples: leave out `early_stop=`.")
     keeps_choice = sum((example.labelled > 0).mean() for example in fitting) < 0.9 * len(fitting)
     candidates = _candidates(fitting, options)
     method, predictor, report = choose(fitting, candidates, options.features, keeps_choice=keeps_choice)
     calibration = Calibration(
         method=method,
-        settings=settings,
+        settings=without(settings, ["checker", "checker_version"]) if _with_passages(fitting) == "no" else settings,
         report=report,
         answer_sets=_answer_sets(examples, options.coverage, keeps_choice),
         keeps_choice=keeps_choice,
@@ -122,6 +124,7 @@ def _candidates(examples: Sequence[Example], options: Training) -> dict[str, Can
         Inputs,
         score=one_of("score", score or "mean", (*OPERATORS, "logprob")),
         logprobs=all(has_logprobs(example.comparison) for example in examples),
+        with_passages=_with_passages(examples),
         user_features=features and getattr(features, "__name__", "features"),
         metrics=_stand_ins(examples, options.metrics) if examples and options.metrics else (),
     )
@@ -136,9 +139,26 @@ def _candidates(examples: Sequence[Example], options: Training) -> dict[str, Can
         names = _taking_metrics(names, chosen=names is not usable, several=len(inputs(sees="metrics").metrics) > 1)
     elif names == ["metrics"]:
         raise InputError("The aggregator `metrics` needs some: name them with `metrics=`.")
+    names = _suiting_passages(names, examples)
     return {
         name: Candidate(inputs(sees=METHODS[name].sees), getattr(learners, METHODS[name].learner)) for name in names
     }
+
+
+def _with_passages(examples: Sequence[Example]) -> Literal["no", "some", "all"]:
+    count = sum(example.comparison.grounds is not None for example in examples)
+    return "no" if count == 0 else "all" if count == len(examples) else "some"
+
+
+def _suiting_passages(names: list[str], examples: Sequence[Example]) -> list[str]:
+    """An answer with no samples has only its support, and a row of similarities has no place for one."""
+    if any(example.comparison.size == 1 for example in examples):
+        suiting = [name for name in names if METHODS[name].sees == "score"]
+    else:
+        suiting = [name for name in names if METHODS[name].sees != "row" or _with_passages(examples) == "no"]
+    if not suiting:
+        raise InputError(f"The aggregator {names[0]} cannot use support from passages: use platt or isotonic.")
+    return suiting
 
 
 def _taking_metrics(names: list[str], *, chosen: bool, several: bool) -> list[str]:

@@ -15,6 +15,7 @@ from howsure.cli.options import (
     MeasureFlags,
     ModelFlags,
     Output,
+    Passages,
     Ray,
     ReadFlags,
     SampleFlags,
@@ -101,6 +102,35 @@ def score(
             samples, output, progress=progress, model=model.deferred() if model.model else None, **options
         )
     finish_job(summary, output, drew=bool(model.model or scoring.judge))
+
+
+@grouped
+def check(
+    model: ModelFlags,
+    sampling: SampleFlags,
+    scoring: ScoreFlags,
+    measuring: MeasureFlags,
+    storing: StoreFlags,
+    reading: ReadFlags,
+    answers: Annotated[Path | None, typer.Argument(help="Rows with a response, and a context or samples.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")] = None,
+    answer: Annotated[str | None, typer.Option(help="One answer to check, instead of a file.")] = None,
+    question: Annotated[str | None, typer.Option(help="Its question.")] = None,
+    context: Passages = None,
+    as_json: Json = False,
+) -> None:
+    """Check answers that you already have, against their passages or against samples. Only --model loads a model."""
+    options = sampling.options(model) | scoring.options(model) | measuring.options() | storing.options()
+    if not (model.model or model.base_url):
+        options["model"] = None
+    if answers and output and not (answer or question or context):
+        with progress_bar("Checking") as progress:
+            summary = howsure.check_file(answers, output, progress=progress, **options, **reading.options())
+        return finish_job(summary, output, drew=bool(options["model"] or scoring.judge or sampling.fallback))
+    if answers or output or answer is None:
+        raise InputError("Give a file, as in `check FILE -o OUT`, or else one --answer.")
+    result = howsure.check(answer, question=question, context=context, **options)
+    return print_json(result.to_row()) if as_json else show_result(result)
 
 
 @grouped

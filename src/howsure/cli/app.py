@@ -26,7 +26,7 @@ def version(show: Annotated[bool, typer.Option("--version", help="Show the versi
 
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Answer": [answering.ask, answering.run, answering.score, answering.serve],
+    "Answer": [answering.ask, answering.run, answering.score, answering.check, answering.serve],
     "Calibrate": [calibrating.sheet, calibrating.fit, calibrating.evaluate, calibrating.report],
     "Understand": [
         researching.explain,

@@ -14,6 +14,7 @@ from howsure.confidence.operators import OPERATORS
 from howsure.core.errors import InputError
 from howsure.core.keywords import picked
 from howsure.grading import GRADERS, JudgeGrader, SqlGrader
+from howsure.grounding import CHECKERS
 from howsure.models import DEFAULT_MODEL, Deferred, LoadOptions
 from howsure.models.server.address import names_service
 from howsure.models.server.dialects import DIALECTS
@@ -66,8 +67,11 @@ class ScoreFlags:
     threshold: Annotated[float | None, _option("Scoring", "Abstain below this confidence.")] = None
     fields: FieldsFlag = None
     ordered: OrderedFlag = None
+    checker: Annotated[
+        str | None, _option("Scoring", f"Of a context: {', '.join(CHECKERS)} or none.", default="facts")
+    ] = None
     judge: Annotated[
-        str | None, _option("Scoring", "The judge similarity's model.", default="the one that answers")
+        str | None, _option("Scoring", "The model of the judge similarity or checker.", default="the one that answers")
     ] = None
 
     def options(self, model: "ModelFlags") -> Options:
@@ -85,6 +89,7 @@ MaxTokensFlag = Annotated[int | None, _option("Sampling", "The longest reply.", 
 BudgetFlag = Annotated[int | None, _option("Chain", "The most calls for one question.", default=str(DEFAULT_BUDGET))]
 SeedFlag = Annotated[int | None, _option("Sampling", "Reproduces a run.")]
 Context = Annotated[str | None, typer.Option(help="A passage to answer from.")]
+Passages = Annotated[list[str] | None, typer.Option(help="A passage that should support the answer. Repeat it.")]
 Choices = Annotated[list[str] | None, typer.Option(help="An option to choose from. Repeat it.")]
 Ray = Annotated[str | None, typer.Option(help="Draw on the Ray cluster at this address.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")]

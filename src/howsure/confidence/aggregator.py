@@ -28,15 +28,14 @@ class Agreement(Aggregator):
         self.name, self._operator = name, operator
 
     def confidences(self, comparison: Comparison) -> Floats:
-        confidences: Floats = self._operator(comparison.rows())
-        return confidences
+        return comparison.support if comparison.size == 1 else comparison.capped(self._operator(comparison.rows()))
 
 
 class _Mean(Aggregator):
     name = "mean"
 
     def confidences(self, comparison: Comparison) -> Floats:
-        return comparison.agreement()
+        return comparison.capped(comparison.agreement())
 
 
 AggregatorLike = str | Aggregator | Callable[[Floats], float]

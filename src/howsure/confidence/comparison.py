@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.answers.asked import Asked
 from howsure.answers.replies import NonAnswer, Reply
+from howsure.confidence.grounds import Grounds
 from howsure.core.lazy import cached
 from howsure.core.records import Floats, Ints, Sample, Verdict
 from howsure.similarity import Similarity
@@ -44,6 +45,32 @@ class Comparison:
         self.metrics: dict[str, Floats | float | None] = {}
         """Each metric that was measured: for the question, or for each distinct answer."""
         self.verdict: Verdict | None = None
+
+    is_checked = False
+    """The first sample is the user's own answer, so no other may be chosen."""
+    passages: Sequence[str] = ()
+    grounds: Grounds | None = None
+
+    @property
+    def has_candidate(self) -> bool:
+        """Whether there is an answer to choose."""
+        return self.places[0] != NON_ANSWER if self.is_checked else bool(self.answers)
+
+    def chosen(self, confidences: Sequence[float]) -> int:
+        """Of the distinct answers, given that there is a candidate. Ties go to the earliest."""
+        return 0 if self.is_checked else confidences.index(max(confidences))
+
+    @property
+    def support(self) -> Floats:
+        """[answers]. Where passages settle nothing, the other samples decide; with none of those, nothing vouches."""
+        supports = self.grounds.supports if self.grounds else [None] * len(self.answers)
+        return np.array([float(self.size > 1) if each is None else each for each in supports])
+
+    def capped(self, agreement: Floats) -> Floats:
+        """An answer is no surer than the weaker of its agreement and its support."""
+        if self.size == 1:
+            return self.support
+        return np.minimum(agreement.T, self.support).T if self.grounds else agreement
 
     def take_verdict(self, verdict: Verdict) -> None:
         """Before anything is compared. Any similarity keeps it, since it was paid for, but only the judge's uses it."""

@@ -1,10 +1,11 @@
 """The frozen records that pass between the layers."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,8 @@ def finish_reason(reported: object) -> FinishReason | None:
 class Message(TypedDict):
     role: str
     content: str
+    tool_calls: NotRequired[list[Json]]
+    tool_call_id: NotRequired[str]
 
 
 class Usage(NamedTuple):
@@ -133,7 +136,10 @@ class Span(NamedTuple):
     doubtful: bool
 
 
-Prompt = str | Sequence[Mapping[str, str]]
+Prompt = str | Sequence[Mapping[str, Any]]
+Passages = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+"""One text, a JSON record, or a list of those."""
+_NO_QUESTION = 'The question must be a text, or a list of messages with a "role" and a "content" text.'
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,22 +155,43 @@ class Question:
 
     @classmethod
     def of(
-        cls, prompt: "Prompt | Question", *, context: str | None = None, choices: Sequence[str] | None = None
+        cls, prompt: "Prompt | Question", *, context: Passages | None = None, choices: Sequence[str] | None = None
     ) -> "Question":
         """Check a user's text or conversation, and make it a question."""
         if isinstance(prompt, Question):
             return prompt
-        *history, last = _messages(prompt)
-        if last["role"] != "user":
-            raise InputError(f"The conversation ends with the {last['role']}: end it with a user message.")
-        if not last["content"].strip():
+        text = "\n\n".join(passages_of(context))
+        return cls.of_messages(_messages(prompt), text or None, checked_choices(choices))
+
+    @classmethod
+    def of_messages(
+        cls, messages: Sequence[Message], context: str | None = None, choices: tuple[str, ...] = ()
+    ) -> "Question":
+        """The question is the last user message. Only tool calls and their results may follow it."""
+        at = max((at for at, message in enumerate(messages) if message["role"] == "user"), default=None)
+        if at is None or messages[-1]["role"] not in ("user", "tool"):
+            raise InputError(f"The conversation ends with the {messages[-1]['role']}: end it with a user message.")
+        if not messages[at]["content"].strip():
             raise InputError("The question is empty: give some text to ask.")
-        if context is not None and not isinstance(context, str):
-            raise InputError(f"The context is a {type(context).__name__}: give it as one text.")
-        size = sum(len(message["content"]) for message in (*history, last)) + len(context or "")
-        if size > MAX_PROMPT_CHARACTERS:
+        if sum(len(message["content"]) for message in messages) + len(context or "") > MAX_PROMPT_CHARACTERS:
             raise InputError(f"The prompt is over {MAX_PROMPT_CHARACTERS:,} characters: shorten it.")
-        return cls(last["content"], context or None, checked_choices(choices), tuple(history))
+        history, tool_turns = tuple(messages[:at]), tuple(messages[at + 1 :])
+        return cls(messages[at]["content"], context=context, choices=choices, history=history, tool_turns=tool_turns)
+
+
+def passages_of(context: object) -> tuple[str, ...]:
+    """Each as text, and a record as JSON."""
+    items = context if isinstance(context, list | tuple) else [] if context is None else [context]
+    if odd := [item for item in items if not isinstance(item, str | Mapping)]:
+        raise InputError(
+            f"The context holds a {type(odd[0]).__name__}: give a text, a JSON record, or a list of those."
+        )
+    passages = tuple(
+        each if isinstance(each, str) else json.dumps(each, ensure_ascii=False, default=str) for each in items
+    )
+    if sum(map(len, passages)) > MAX_PROMPT_CHARACTERS:
+        raise InputError(f"The context is over {MAX_PROMPT_CHARACTERS:,} characters: shorten it.")
+    return passages
 
 
 def checked_choices(choices: object) -> tuple[str, ...]:
@@ -180,13 +207,30 @@ def checked_choices(choices: object) -> tuple[str, ...]:
 def _messages(prompt: object) -> list[Message]:
     if isinstance(prompt, str):
         return [{"role": "user", "content": prompt}]
-    if isinstance(prompt, Sequence) and prompt and all(map(_is_message, prompt)):
-        return [{"role": message["role"], "content": message["content"]} for message in prompt]
-    raise InputError('The question must be a text, or a list of messages with a "role" and a "content" text.')
+    if not isinstance(prompt, Sequence) or not prompt:
+        raise InputError(_NO_QUESTION)
+    return list(map(_message, prompt))
 
 
-def _is_message(value: object) -> bool:
-    return isinstance(value, Mapping) and all(isinstance(value.get(key), str) for key in ("role", "content"))
+def _message(given: object) -> Message:
+    """In OpenAI's form, where a content may be a list of text parts, and a call to a tool need have none."""
+    if not isinstance(given, Mapping) or not isinstance(given.get("role"), str):
+        raise InputError(_NO_QUESTION)
+    content = given.get("content")
+    if content is None and given.get("tool_calls"):
+        content = ""
+    elif isinstance(content, list) and all(
+        isinstance(part, Mapping) and isinstance(part.get("text"), str) for part in content
+    ):
+        content = "\n".join(part["text"] for part in content)
+    if not isinstance(content, str):
+        raise InputError(_NO_QUESTION)
+    message = Message(role=given["role"], content=content)
+    if given.get("tool_calls"):
+        message["tool_calls"] = given["tool_calls"]
+    if given.get("tool_call_id"):
+        message["tool_call_id"] = given["tool_call_id"]
+    return message
 
 
 def encodable(text: str) -> str:

@@ -144,7 +144,7 @@ def fresh_seed() -> int:
 
 def recorded_sampling(settings: Settings) -> SamplingOptions:
     """The options that draw such samples again, but for `extra`, whose values are not recorded."""
-    return picked({**settings, "extra": None}, SamplingOptions)
+    return picked({**settings, "extra": None, "samples": settings.get("samples") or None}, SamplingOptions)
 
 
 def is_greedy(settings: Settings) -> bool:

@@ -49,6 +49,11 @@ class Settings(TypedDict, total=False):
     similarity_version: int
     """Missing in what howsure 0.1 wrote, whose similarities count as version 1."""
     judged_by: str
+    checked: bool
+    """The first sample is an answer that the user gave, and the result is about that one."""
+    checker: str
+    """What checked the answers against passages, if there were any."""
+    checker_version: int
     fields: list[str]
     ordered: list[str]
     aggregator: str

@@ -47,6 +47,10 @@ def from_cells(cells: Mapping[str, Any], given: Named) -> dict[str, Any]:
     columns = find_columns(tuple(cells), given)
     ours = isinstance(settings, dict) and "howsure_format" in settings
     lists = {columns.get(role) for role in _LIST_ROLES} | {"messages"} | set(JSON_FIELDS if ours else ())
+    scalars = list(SCALAR_FIELDS)
+    if isinstance(settings, dict) and "checker" in settings:
+        scalars += ["support", "agreement"]
+        lists.add("supports")
     golds = (columns.get("answers"), "input_answer" if ours else columns.get("answer"))
     for name, cell in fields.items():
         if not isinstance(cell, str):
@@ -58,7 +62,7 @@ def from_cells(cells: Mapping[str, Any], given: Named) -> dict[str, Any]:
             fields[name] = parsed(cell.strip())
         elif not cell.strip() and (ours or name in lists):
             fields[name] = None
-        elif ours and name in SCALAR_FIELDS:
+        elif ours and name in scalars:
             fields[name] = parsed(cell.strip().lower().replace(",", "."))
         elif ours and cell.startswith("'") and _FORMULA.match(cell):
             fields[name] = cell[1:]

@@ -18,6 +18,7 @@ ROLES = {
     ),
     "samples": ("samples", "responses", "sampled_responses", "generations", "completions", "outputs"),
     "sample": ("sample", "response", "generation", "completion", "output"),
+    "response": ("response", "sample", "generation", "completion", "output"),
     "correct": ("correct", "is_correct"),
     "confidence": ("confidence",),
     "finish_reasons": ("finish_reasons", "finish_reason"),
@@ -46,6 +47,8 @@ _NESTED_FIELDS = (
 )
 SCORE_FIELDS: tuple[str, ...] = ("answer", "final_answer", "error", *SCALAR_FIELDS, *_NESTED_FIELDS)
 DRAW_FIELDS = ("usage", "sample_errors", "reasoning", "answered_by", "steps")
+SUPPORT_FIELDS = ("support", "agreement", "supports")
+"""Only in rows that were checked against passages. In any other, such a field is the user's."""
 JSON_FIELDS = (*_NESTED_FIELDS, *DRAW_FIELDS)
 
 # A list may also be spread over columns such as sample_1, sample_2.

@@ -5,10 +5,10 @@ from typing import Any
 
 from howsure.core.records import Json
 from howsure.files.cells import as_label
-from howsure.files.columns import DRAW_FIELDS, PER_SAMPLE, SCORE_FIELDS, plain_name
+from howsure.files.columns import DRAW_FIELDS, PER_SAMPLE, SCORE_FIELDS, SUPPORT_FIELDS, plain_name
 from howsure.files.rows import Row
 
-_ASKING = ("id", "question", "context", "choices", "answers")
+_ASKING: tuple[str, ...] = ("id", "question", "context", "choices", "answers", "response")
 
 
 def output_row(row: Row, added: Json, *, new_samples: bool) -> Json:
@@ -18,13 +18,22 @@ def output_row(row: Row, added: Json, *, new_samples: bool) -> Json:
         added.setdefault("spans", row.fields["spans"])
     # Even a field that this result lacks would be taken for ours when the row is read again.
     ours = SCORE_FIELDS + (DRAW_FIELDS if new_samples else ())
-    replaced, moved = ours if row.is_ours else (), {*added, *ours}
+    replaced, moved = set(ours if row.is_ours else ()), {*added, *ours}
+    if row.is_ours and "checker" in row.fields["settings"]:
+        replaced.update(SUPPORT_FIELDS)
+    if "checker" in added["settings"]:
+        moved.update(SUPPORT_FIELDS)
+    roles = _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE)
     if new_samples:
         for column in filter(None, map(row.columns.get, ("samples", *PER_SAMPLE))):
             moved.update(map(plain_name, [column] if isinstance(column, str) else column))
+    if added["settings"].get("checked") and not isinstance(row.get("correct"), list):
+        # The label is on the user's own answer, whatever samples stand beside it.
+        moved.discard(plain_name(row.columns.get("correct")))
+        roles += ("correct",)
     fields = dict(row.fields) | _pinned_label(row, added)
     kept = {name: value for name, value in fields.items() if name not in replaced}
-    return _joined(row, kept, added, moved, _ASKING if new_samples else (*_ASKING, "samples", *PER_SAMPLE))
+    return _joined(row, kept, added, moved, roles)
 
 
 def explained_row(row: Row, added: Json) -> Json:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from howsure.core.errors import InputError
 from howsure.core.limits import MAX_ROW_BYTES
 from howsure.files.cells import as_label
-from howsure.files.columns import DRAW_FIELDS, PER_SAMPLE, SCORE_FIELDS, plain_name
+from howsure.files.columns import DRAW_FIELDS, PER_SAMPLE, SCORE_FIELDS, SUPPORT_FIELDS, plain_name
 from howsure.files.reading import read_rows
 from howsure.files.rows import Row
 
-_OUR_FIELDS = frozenset((*SCORE_FIELDS, *DRAW_FIELDS, "samples", *PER_SAMPLE))
+_OUR_FIELDS = frozenset((*SCORE_FIELDS, *DRAW_FIELDS, *SUPPORT_FIELDS, "samples", *PER_SAMPLE))
 
 
 class EarlierOutput(NamedTuple):

@@ -9,10 +9,11 @@ from howsure.answers.replies import without_reasoning
 from howsure.core.errors import InputError
 from howsure.core.lazy import cached
 from howsure.core.limits import MAX_SAMPLES
-from howsure.core.records import Question, Sample, Verdict, checked_choices, finish_reason
+from howsure.core.records import Question, Sample, Verdict, checked_choices, finish_reason, passages_of
 from howsure.core.settings import Settings, read_settings, with_applied_temperatures
 from howsure.files.cells import as_label, as_number, from_cells
 from howsure.files.columns import RESULT_FORMAT, Named, find_columns, with_remembered
+from howsure.files.literals import parsed
 from howsure.files.memory import TableRows, items_in, plain_value
 from howsure.files.samples import as_logprob, as_sample, with_tokens
 
@@ -68,8 +69,26 @@ class Row:
     def asked(self) -> Asked:
         """Samples can be scored without their question, though less well."""
         prompt = self.get("question")
-        text = prompt if isinstance(prompt, str) else self.question().text if isinstance(prompt, list) else ""
+        if isinstance(prompt, list | tuple | Question):
+            prompt = Question.of(prompt).text
+        text = prompt if isinstance(prompt, str) else ""
         return Asked(text, self._choices(), wants_json="schema" in self.settings)
+
+    def passages(self) -> tuple[str, ...]:
+        context = self.get("context")
+        # A table's cell holds a list as text.
+        if self.place and isinstance(context, str) and context.startswith(('["', "['")):
+            context = listed if isinstance(listed := parsed(context), list) else context
+        return passages_of(context)
+
+    def supports(self, count: int) -> list[float | None] | None:
+        """Each sample's, if howsure recorded them."""
+        supports = self.fields.get("supports") if "checker" in self.settings else None
+        if supports is None:
+            return None
+        if not isinstance(supports, list) or len(supports) != count or not all(map(_is_share, supports)):
+            raise InputError('"supports" does not match the samples: remove it, and score the row again.')
+        return supports
 
     def _choices(self) -> tuple[str, ...]:
         if "choices" not in self.columns:
@@ -151,7 +170,9 @@ class Row:
         if gold is None:
             # Beside `best`, `answer` is the model's own, even where `settings` has been removed.
             is_scored = self.is_ours or "best" in self.fields
-            gold = self.fields.get("input_answer") if is_scored else self.get("answer")
+            column = "input_answer" if is_scored else self.columns.get("answer")
+            # An answer that was checked is not its own gold.
+            gold = None if column == self.columns.get("response") else self.fields.get(str(column))
         if isinstance(gold, Mapping):
             # SQuAD's and TriviaQA's own layouts.
             gold = gold.get("text") or gold.get("aliases")
@@ -177,6 +198,8 @@ class Row:
         applied, reasons = self.fields.get("temperatures"), self.fields.get("finish_reasons")
         if not ("backend" in settings and isinstance(applied, list) and isinstance(reasons, list)):
             return settings
+        if settings.get("checked"):
+            applied, reasons = applied[1:], reasons[1:]
         arrived = {
             each
             for each, reason in zip(applied, reasons, strict=False)
@@ -205,6 +228,10 @@ class Row:
         if str(answer).strip() not in texts:
             raise InputError('"best" is missing, and "answer" is none of the samples: score the row again.')
         return texts.index(str(answer).strip())
+
+
+def _is_share(value: object) -> bool:
+    return value is None or (isinstance(value, int | float) and 0 <= value <= 1)
 
 
 def rows_of(source: Iterable[object], role: str) -> Iterable[Row]:

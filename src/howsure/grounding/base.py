@@ -37,6 +37,10 @@ class Claim(NamedTuple):
     """That the passages support it."""
     evidence: Quote | None = None
 
+    @property
+    def doubtful(self) -> bool:
+        return self.verdict in ("contradicted", "unsupported")
+
 
 class Support(NamedTuple):
     """How far the passages support one answer."""

@@ -8,6 +8,7 @@ with needs_extra("mellea", "howsure.mellea"):
     from howsure.mellea.requirement import MinConfidence
     from howsure.mellea.session import Session, start_session
     from howsure.mellea.strategy import TemperatureSweep
+    from howsure.mellea.supported import Supported
     from howsure.mellea.verifiers import BayesianAggregator, ClassifierAggregator, MeanSimilarityAggregator
 
 from howsure.similarity import (
@@ -42,6 +43,7 @@ __all__ = [
     "RougeLSimilarity",
     "Session",
     "SqlSimilarity",
+    "Supported",
     "TemperatureSweep",
     "confidence_of",
     "start_session",

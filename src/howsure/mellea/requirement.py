@@ -1,5 +1,6 @@
 """A confidence threshold as a Mellea requirement."""
 
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -30,9 +31,7 @@ class MinConfidence(Requirement):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Mellea copies an instruction with its requirements, and a backend must not be copied."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
+        return copy(self)
 
 
 def _check(threshold: float, abstain: bool, context: Context) -> ValidationResult:

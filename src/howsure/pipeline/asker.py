@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise, tee
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from howsure.answers.asked import Asked
 from howsure.calibration.departures import check_model
@@ -18,6 +18,7 @@ from howsure.core.prompts import checked_template, messages_for
 from howsure.core.records import Message, Question, Sample
 from howsure.core.sampling import Request, Sampling, SamplingOptions, is_greedy, recorded_sampling
 from howsure.core.settings import Settings, as_really_drawn, of_extra_fields
+from howsure.files.rows import Row
 from howsure.metrics import PAPER_SAMPLING
 from howsure.metrics.evidence import Probing
 from howsure.models import Deferred, Model, ModelLike, deferred
@@ -87,6 +88,13 @@ class Stage:
         return replace(spec, name=name)
 
 
+class Job(NamedTuple):
+    question: Question
+    asked: Asked
+    passages: Sequence[str]
+    request: Request
+
+
 class Asker:
     """A stage at work, for one call."""
 
@@ -110,42 +118,41 @@ class Asker:
     def messages(self, question: Question) -> list[Message]:
         return messages_for(question, self._stage.system, self._stage.template)
 
-    def request(self, question: Question | InputError) -> Request | InputError:
-        if isinstance(question, InputError):
-            return question
+    def request(self, question: Question) -> Request:
+        return self.sampling.request(self.messages(question))
+
+    def draw(self, requests: Iterable[Request]) -> Generator[list[Sample], None, None]:
+        return self._ledger.draw(self.model, requests)
+
+    def job(self, row: Row) -> Job | InputError:
         try:
-            return self.sampling.request(self.messages(question))
+            question = row.question()
+            asked = Asked(question.text, question.choices, wants_json=self.sampling.schema is not None)
+            return Job(question, asked, row.passages(), self.request(question))
         except InputError as error:
             return error
 
-    def results(self, questions: Iterable[Question | InputError]) -> Generator[Result, None, None]:
-        """One result for each question, in order. A question that cannot be asked gets its error."""
-        prepared, ahead = tee((question, self._asked(question), self.request(question)) for question in questions)
+    def results(self, rows: Iterable[Row]) -> Generator[Result, None, None]:
+        """One result for each row, in order. A question that cannot be asked gets its error."""
+        prepared, ahead = tee(map(self.job, rows))
         # A request for no samples keeps a broken question's place in the stream.
-        jobs = ((asked, r if isinstance(r, Request) else Request((), (), self.sampling)) for _, asked, r in ahead)
+        nothing = (Asked(), Request((), (), self.sampling))
+        jobs = ((job.asked, job.request) if isinstance(job, Job) else nothing for job in ahead)
         if self._stage.early_stop:
             drawn = (samples for chunk in chunks(jobs) for samples in self._until_settled(chunk))
         else:
-            drawn = self._ledger.draw(self.model, (request for _, request in jobs))
+            drawn = self.draw(request for _, request in jobs)
         with closing(drawn):
-            yield from self._measurer.results(
-                self._case(samples, *rest) for samples, rest in zip(drawn, prepared, strict=True)
-            )
+            yield from self._measurer.results(self._case(*pair) for pair in zip(drawn, prepared, strict=True))
 
-    def _asked(self, question: Question | InputError) -> Asked:
-        if isinstance(question, InputError):
-            return Asked()
-        return Asked(question.text, question.choices, wants_json=self.sampling.schema is not None)
-
-    def _case(
-        self, samples: Sequence[Sample], question: Question | InputError, asked: Asked, request: Request | InputError
-    ) -> Sampled | Result:
-        if isinstance(question, InputError) or isinstance(request, InputError):
-            return Result(error=str(request))
-        comparison = self.scorer.compare(samples, asked)
+    def _case(self, samples: Sequence[Sample], job: Job | InputError) -> Sampled | Result:
+        if isinstance(job, InputError):
+            return Result(error=str(job))
+        comparison = self.scorer.compare(samples, job.asked)
+        comparison.passages = job.passages
         settings = as_really_drawn(self.settings, samples)
         self._warn_of(settings)
-        return Sampled(comparison, self.scorer, settings, partial(Probing, question, self.messages, self.sampling))
+        return Sampled(comparison, self.scorer, settings, partial(Probing, job.question, self.messages, self.sampling))
 
     def _warn_of(self, settings: Settings) -> None:
         if self.sampling.samples > 1 and is_greedy(settings):
@@ -164,7 +171,7 @@ class Asker:
         unsettled = [at for at, (_, request) in enumerate(jobs) if request.draws]
         for start, end in pairwise([0, *looks(budget)]):
             requests = (replace(jobs[at][1], draws=jobs[at][1].draws[start:end]) for at in unsettled)
-            for at, samples in zip(unsettled, self._ledger.draw(self.model, requests), strict=True):
+            for at, samples in zip(unsettled, self.draw(requests), strict=True):
                 drawn[at] += samples
             if end < budget:
                 unsettled = [at for at in unsettled if not self.scorer.is_settled(drawn[at], jobs[at][0], budget)]

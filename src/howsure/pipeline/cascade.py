@@ -1,13 +1,13 @@
 """Fallback routing: a question moves on to the next model while the confidence is below the threshold."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Unpack
 
 from howsure.calibration.calibration import load_calibration
 from howsure.core.batches import chunks
 from howsure.core.errors import InputError
 from howsure.core.keywords import picked, spells_out_keywords
-from howsure.core.records import Question
+from howsure.files.rows import Row
 from howsure.models import Deferred, ModelLike
 from howsure.pipeline.asker import Asker, Stage, StageOptions
 from howsure.pipeline.result import Result, Step
@@ -30,6 +30,7 @@ class Fallback:
         self.model, self.options = model, options
 
 
+Answering = Callable[[Iterable[Row]], Iterator[Result]]
 FallbackLike = Fallback | ModelLike | Deferred
 Fallbacks = FallbackLike | list[FallbackLike] | tuple[FallbackLike, ...]
 
@@ -57,13 +58,13 @@ def _stage(fallback: FallbackLike, first: StageOptions) -> Stage:
     return Stage.of(fallback.model, inherited | own)
 
 
-def cascade(askers: Sequence[Asker], questions: Iterable[Question | InputError]) -> Generator[Result, None, None]:
-    first, *later = askers
+def cascade(first: Answering, name: str, later: Sequence[Asker], rows: Iterable[Row]) -> Generator[Result, None, None]:
+    """`first` gives the results of the first step, which is called `name`."""
     if not later:
-        yield from first.results(questions)
+        yield from first(rows)
         return
-    for chunk in chunks(questions):
-        results = [after_step(None, result, first.model.name) for result in first.results(chunk)]
+    for chunk in chunks(rows):
+        results = [after_step(None, result, name) for result in first(chunk)]
         for asker in later:
             doubted = [at for at, result in enumerate(results) if result.abstained and result.draws]
             for at, result in zip(doubted, asker.results(chunk[at] for at in doubted), strict=True):

@@ -9,8 +9,10 @@ from typing import IO, NamedTuple, overload
 from howsure.calibration.departures import DRAWING, differences
 from howsure.calibration.examples import Example, folded
 from howsure.core.errors import InputError
+from howsure.core.records import Json
 from howsure.core.settings import Settings, only, without
-from howsure.pipeline.judging import check_judged
+from howsure.files.columns import RESULT_FORMAT
+from howsure.files.rows import Row
 from howsure.pipeline.labels import Labelled, about
 from howsure.pipeline.scorer import Scorer
 
@@ -32,7 +34,7 @@ class Gathered:
 
     def __init__(self, items: Iterable[Labelled], file: IO[bytes], *, with_similarity: bool) -> None:
         self._file = file
-        self._must_match = ["backend", "measured_with", "judged_by", "fields", "ordered"]
+        self._must_match = ["backend", "measured_with", "judged_by", "fields", "ordered", "checked"]
         if with_similarity:
             self._must_match.append("similarity")
         self._entries: list[_Entry] = []
@@ -40,7 +42,7 @@ class Gathered:
         self.recorded_metrics: set[str] = set()
         """Those that every row holds."""
         for item in items:
-            if len(item.samples) > 1:
+            if item.can_be_scored:
                 with about(item.row):
                     self._add(item)
         sizes = Counter(entry.samples for entry in self._entries if entry.has_label)
@@ -54,17 +56,20 @@ class Gathered:
             raise InputError("These samples were stopped early: fit on a run without `early_stop=`.")
         self._check_made_alike(without(only(row.settings, [*DRAWING, *self._must_match]), ["samples"]))
         self.recorded_metrics = self.recorded_metrics & metrics.keys() if self._entries else set(metrics)
-        place = self._file.tell()
+        if checker := row.settings.get("checker"):
+            self.settings["checker"] = checker
+        place, drawn = self._file.tell(), len(item.samples) - 1 if row.settings.get("checked") else len(item.samples)
         asked = [folded(_text(row.get(role))) for role in ("question", "context", "choices")]
         question = hash(tuple(asked)) if asked[0] else place
-        self._entries.append(
-            _Entry(place=place, samples=len(item.samples), has_label=item.has_label, question=question)
-        )
-        pickle.dump((item.samples, row.asked(), row.verdict(len(item.samples)), metrics, item.labels), self._file)
+        self._entries.append(_Entry(place=place, samples=drawn, has_label=item.has_label, question=question))
+        kept: Json = {"question": row.asked().text, "choices": row.asked().choices or None, "context": row.passages()}
+        kept |= {name: row.fields.get(name) for name in ("judge_groups", "supports")}
+        settings = {"howsure_format": RESULT_FORMAT, **row.settings} if row.is_ours else None
+        pickle.dump((kept | {"samples": item.samples, "settings": settings}, metrics, item.labels), self._file)
 
     def _check_made_alike(self, settings: Settings) -> None:
         """One calibration serves one model with one sweep."""
-        earlier = self.settings
+        earlier = without(self.settings, ["checker"])
         if self._entries and settings != earlier:
             unlike = [name for name in self._must_match if settings.get(name) != earlier.get(name)]
             found = [f"{name} {earlier.get(name)}, not {settings.get(name)}" for name in unlike]
@@ -97,9 +102,9 @@ class Gathered:
 
     def example(self, place: int, scorer: Scorer) -> Example:
         self._file.seek(place)
-        samples, asked, verdict, metrics, labels = pickle.load(self._file)
-        comparison = scorer.compare(samples, asked, verdict)
-        check_judged(comparison)
+        fields, metrics, labels = pickle.load(self._file)
+        comparison = scorer.compare_recorded(Row(fields))
+        scorer.prepare(comparison)
         comparison.metrics |= metrics
         return Example(comparison, labels)
 

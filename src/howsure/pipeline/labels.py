@@ -30,6 +30,11 @@ class Labelled(NamedTuple):
     def has_label(self) -> bool:
         return any(label is not None for label in self.labels)
 
+    @property
+    def can_be_scored(self) -> bool:
+        """It takes other samples to agree with, or passages that a given answer was checked against."""
+        return len(self.samples) > 1 or (bool(self.samples) and self.row.settings.get("checked", False))
+
     def label_of(self, sample: int | None) -> bool | None:
         """A label holds for every sample with the same text. No answer is a wrong one."""
         by_text = {s.text: label for s, label in zip(self.samples, self.labels, strict=True) if label is not None}

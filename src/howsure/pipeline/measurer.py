@@ -25,6 +25,7 @@ from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
 from howsure.pipeline.judging import ask_judge
+from howsure.pipeline.passages import ground_by_judge
 from howsure.pipeline.result import Result
 from howsure.pipeline.scorer import Scorer
 from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
@@ -138,7 +139,11 @@ class Measurer:
             return
         for chunk in chunks(cases, _QUESTIONS_A_ROUND):
             ask_judge((case.comparison for case in chunk if isinstance(case, Sampled)), self._judge, self._ledger)
+            cases_to_check = ((case.comparison, case.scorer.checker) for case in chunk if isinstance(case, Sampled))
+            ground_by_judge(cases_to_check, self._judge, self._ledger)
             for result in self._measured(chunk, raises):
+                if result.comparison and result.comparison.grounds:
+                    result.probes = [*result.probes, *result.comparison.grounds.calls]
                 if result.comparison and result.comparison.verdict:
                     result.probes = [*result.probes, *result.comparison.verdict.calls]
                 yield result
@@ -182,7 +187,7 @@ class Measurer:
         if measured_with := self._measured_with(settings.get("model")):
             settings["measured_with"] = measured_with
         result = case.scorer.score(comparison, settings)
-        if self._spans and result.best is not None and not result.error:
+        if self._spans and result.best is not None and not result.error and comparison.size > 1:
             result.spans = yield from self._spans.of(evidence, result.best)
             if result.spans is None:
                 self._warn_once("spans", f"Some answers have no {self._spans.unit} that could be scored.")
@@ -230,5 +235,5 @@ def _unscored(case: Sampled, error: InputError, raises: bool) -> Result:
         raise error
     samples = case.comparison.samples
     comparison = Scorer.of({}).compare(samples, case.comparison.asked)
-    comparison.verdict = case.comparison.verdict
+    comparison.verdict, comparison.is_checked = case.comparison.verdict, case.comparison.is_checked
     return Result(confidences=[None] * len(samples), error=str(error), settings=case.settings, comparison=comparison)

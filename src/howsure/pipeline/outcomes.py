@@ -43,7 +43,7 @@ class OutcomeReader:
                 fields = {**fields, "best": best, "answer": item.samples[best].text, "alternatives": []}
         else:
             fields, best = row.fields, row.best
-        if len(item.samples) == 1 or fields.get("error"):
+        if not item.can_be_scored or fields.get("error"):
             return Evaluated(fields, None)
         confidences = fields["confidences"]
         if (
@@ -57,7 +57,9 @@ class OutcomeReader:
             confidence=None if best is None else confidences[best],
             correct=item.label_of(best) if item.has_label else None,
             samples=[(c, label) for c, label in zip(confidences, item.labels, strict=True) if label is not None],
-            pairs=pair_totals(comparison.between_samples(), item.labels) if comparison else None,
+            pairs=pair_totals(comparison.between_samples(), item.labels)
+            if comparison and comparison.size > 1
+            else None,
             abstained=bool(fields.get("abstained")),
             metrics={} if self._rescores else row.sureness(),
         )

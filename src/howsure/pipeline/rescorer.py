@@ -25,10 +25,10 @@ class Rescorer:
         self._as_recorded: dict[object, Scorer] = {}
         # Another way of scoring has another scale, to which a recorded threshold does not carry over.
         self._is_rescaled = bool(given.keys() - {"threshold"})
-        self._from_rows = ["similarity", "aggregator", "fields", "ordered"]
+        self._from_rows = ["similarity", "aggregator", "fields", "ordered", "checker"]
         if not self._is_rescaled:
             self._from_rows.append("threshold")
-        if "judge" in given:
+        if "judge" in given and "checker" not in given:
             self._from_rows.remove("similarity")
 
     @classmethod

@@ -10,12 +10,14 @@ from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.fields import field_confidences
 from howsure.core.lazy import cached
+from howsure.core.maths import rounded
 from howsure.core.notebook import card
 from howsure.core.records import FinishReason, Floats, Json, Prompt, Sample, Span, Usage
 from howsure.core.settings import Settings
-from howsure.files.columns import DRAW_FIELDS, RESULT_FORMAT, SCORE_FIELDS
+from howsure.files.columns import DRAW_FIELDS, RESULT_FORMAT, SCORE_FIELDS, SUPPORT_FIELDS
 from howsure.files.outputs import output_row
 from howsure.files.rows import Row
+from howsure.grounding import Claim
 
 
 class Alternative(NamedTuple):
@@ -92,8 +94,8 @@ class Result(Mapping[str, Any]):
     # Later steps of the pipeline add these.
     steps: Sequence[Step] = ()
     """With a fallback: every model that was asked, in order."""
-    spans: Sequence[Span] | None = None
-    """With `spans=`: the parts of the best sample, each with its own confidence."""
+    spans: Sequence[Span] | Sequence[Claim] | None = None
+    """With passages or `spans=`: the parts of the best sample, each with its own confidence."""
     probes: Sequence[Sample] = ()
     """The replies to any further calls, for metrics, spans and the judge."""
     origin = Origin(Row({}), new_samples=True)
@@ -125,14 +127,40 @@ class Result(Mapping[str, Any]):
         if (comparison := self.comparison) is None or not comparison.answers:
             return []
         confidences = [self.confidences[first] for first in comparison.first_samples]
+        chosen = -1 if self.best is None else comparison.places[self.best]
         found = {}
         for group in comparison.groups:
-            place = max(sorted(group), key=lambda place: confidences[place] or 0)
+            place = chosen if chosen in group else max(sorted(group), key=lambda place: confidences[place] or 0)
             reply = comparison.answers[place]
-            is_best = comparison.first_samples[place] == self.best
             alternative = Alternative(reply.text, _final_text(reply), comparison.share(group), confidences[place])
-            found[not is_best, -alternative.share, place] = alternative
+            found[place != chosen, -alternative.share, place] = alternative
         return [found[rank] for rank in sorted(found)]
+
+    @property
+    def favoured(self) -> Alternative | None:
+        """Another answer, if more samples gave it than gave this one."""
+        own = [] if self.best is None else self.alternatives[:1]
+        rival = next(iter(self.alternatives[len(own) :]), None)
+        return rival if rival and all(rival.share > each.share for each in own) else None
+
+    @cached
+    def supports(self) -> list[float | None] | None:
+        """With passages: how far they support each sample. None for one that claims nothing, or was not checked."""
+        if self.comparison is None or self.comparison.grounds is None:
+            return None
+        return [self.comparison.grounds.supports[place] if place >= 0 else None for place in self.comparison.places]
+
+    @property
+    def support(self) -> float | None:
+        """That of the answer."""
+        return self.supports[self.best] if self.supports and self.best is not None else None
+
+    @cached
+    def agreement(self) -> float | None:
+        """The answer's mean similarity to the other samples, if there are any."""
+        if self.comparison is None or self.best is None or self.comparison.size < 2:
+            return None
+        return float(rounded(self.comparison.agreement())[self.comparison.places[self.best]])
 
     @cached
     def metrics(self) -> dict[str, float | None]:
@@ -215,7 +243,9 @@ class Result(Mapping[str, Any]):
         row["alternatives"] = [alternative._asdict() for alternative in self.alternatives]
         row["settings"] = {"howsure_format": RESULT_FORMAT, **self.settings}
         row["metrics"] = self.metrics or None
-        row["spans"] = self.spans and [span._asdict() for span in self.spans]
+        row["spans"] = self.spans and list(map(_as_json, self.spans))
+        if "checker" in self.settings:
+            row |= {name: getattr(self, name) for name in SUPPORT_FIELDS}
         if with_samples and self.settings.get("keep_tokens"):
             row["tokens"] = [sample.tokens and list(sample.tokens) for sample in self.draws]
             row["token_logprobs"] = [sample.token_logprobs and list(sample.token_logprobs) for sample in self.draws]
@@ -251,14 +281,30 @@ class Result(Mapping[str, Any]):
         """So that a FastAPI route can be annotated with it."""
         return handler(dict[str, Any])
 
+    @property
+    def basis(self) -> str:
+        """What the confidence rests on, in words."""
+        others = len(self.draws) - 1 if self.settings.get("checked") else len(self.draws)
+        failed = self.finish_reasons.count("error")
+        over = f"over {others} samples ({failed} failed)" if failed else f"over {others} samples"
+        if self.supports is None:
+            return over
+        support = "nothing that passages can settle" if self.support is None else f"support {self.support:.2f}"
+        return f"({support})" if self.agreement is None else f"({support}; agreement {self.agreement:.2f} {over})"
+
+    @property
+    def scale(self) -> str:
+        return "Chance of being right" if self.calibrated else "Agreement" if self.supports is None else "Confidence"
+
     def _repr_html_(self) -> str:
-        scale = "Chance of being right" if self.calibrated else "Agreement"
-        note = self.error or f"{scale} {self.confidence or 0:.2f} over {len(self.draws)} samples"
-        if failed := self.finish_reasons.count("error"):
-            note += f" ({failed} failed)"
-        return card(
-            self.answer or "No answer", note, [(a.final_answer or a.answer, a.share) for a in self.alternatives[:8]]
-        )
+        note = self.error or f"{self.scale} {self.confidence or 0:.2f} {self.basis}"
+        bars = [(each.final_answer or each.answer, each.share) for each in self.alternatives[:8]]
+        doubts = [
+            (span.text, span.verdict or "", span.evidence.text if span.evidence else "")
+            for span in self.spans or ()
+            if isinstance(span, Claim) and span.doubtful
+        ]
+        return card(self.answer or "No answer", note, bars if len(self.draws) > 1 else [], doubts)
 
     def __repr__(self) -> str:
         confidence = None if self.confidence is None else round(self.confidence, 3)
@@ -282,11 +328,19 @@ _READ_FROM_COMPARISON = (
     "metrics",
     "fields",
     "judge_groups",
+    "supports",
+    "agreement",
     "non_answers",
     "draws",
 )
 _SAMPLE_FIELDS = ("samples", "temperatures", "finish_reasons", "logprobs")
 _ONLY_WHEN_SET = ("max_error", "answer_set", "fields", "metrics", "spans", "judge_groups", *DRAW_FIELDS)
+
+
+def _as_json(span: Span | Claim) -> Json:
+    if isinstance(span, Span):
+        return span._asdict()
+    return span._asdict() | {"doubtful": span.doubtful, "evidence": span.evidence and span.evidence._asdict()}
 
 
 def _final_text(reply: Reply) -> str | None:

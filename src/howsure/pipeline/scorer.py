@@ -12,6 +12,7 @@ from howsure.calibration.calibration import Calibration, CalibrationLike, Certif
 from howsure.calibration.departures import departures
 from howsure.confidence.aggregator import Aggregator, AggregatorLike, resolve_aggregator
 from howsure.confidence.comparison import Comparison
+from howsure.confidence.grounds import Grounds
 from howsure.confidence.stopping import forecast
 from howsure.core.errors import InputError
 from howsure.core.keywords import picked
@@ -19,15 +20,18 @@ from howsure.core.lazy import cached
 from howsure.core.maths import rounded
 from howsure.core.records import Sample, Verdict
 from howsure.core.sampling import is_greedy
-from howsure.core.settings import Settings, without
+from howsure.core.settings import Settings, only, without
 from howsure.files.rows import Row
+from howsure.grounding import Checker, CheckerLike, resolve_checker
 from howsure.models import Deferred, ModelLike
 from howsure.pipeline.judging import check_judged
+from howsure.pipeline.passages import ground
 from howsure.pipeline.result import Result
 from howsure.similarity import Similarity, SimilarityLike, resolve_similarity
 from howsure.similarity.judge import JudgeSimilarity
 
-_ONLY_WHEN_SET = ("threshold", "fields", "ordered")
+_CHECKER = ("checker", "checker_version")
+_ONLY_WHEN_SET = ("threshold", "fields", "ordered", *_CHECKER)
 
 
 class ScoreOptions(TypedDict, total=False):
@@ -43,7 +47,10 @@ class ScoreOptions(TypedDict, total=False):
         Sequence[str] | None, "The JSON fields or tool arguments that count. Default: all but commentary."
     ]
     ordered: Annotated[Sequence[str] | None, "The JSON lists whose order counts. Default: numbers, steps and the like."]
-    judge: Annotated[ModelLike | Deferred | None, "The model for the similarity judge. Default: the one that answers."]
+    checker: Annotated[
+        CheckerLike | None, "What checks answers against a context: facts (default), nli, judge or none."
+    ]
+    judge: Annotated[ModelLike | Deferred | None, "The model behind `judge`. Default: the one that answers."]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +61,8 @@ class Scorer:
     certificate: Certificate | None
     threshold: float | None
     field_rules: FieldRules
+    checker: Checker | None
+    names_checker: bool
 
     @classmethod
     def of(cls, options: ScoreOptions) -> "Scorer":
@@ -61,8 +70,10 @@ class Scorer:
         check_threshold(threshold)
         fitted = None if source is None else load_calibration(source)
         given = picked(fitted.settings if fitted else {}, ScoreOptions) | picked(options, ScoreOptions)
-        similarity = resolve_similarity(given.get("similarity") or ("judge" if "judge" in given else None))
-        if "judge" in given and not isinstance(similarity, JudgeSimilarity):
+        checker = _checker(given.get("checker"), fitted)
+        judges_similarity = "judge" in given and not (checker and checker.asks_model)
+        similarity = resolve_similarity(given.get("similarity") or ("judge" if judges_similarity else None))
+        if judges_similarity and not isinstance(similarity, JudgeSimilarity):
             raise InputError(f"The similarity {similarity.name} asks no model: leave out `judge=`.")
         field_rules = FieldRules.of(given.get("fields"), given.get("ordered"))
         if fitted:
@@ -79,14 +90,19 @@ class Scorer:
             certificate=certificate,
             threshold=certificate.threshold if certificate else threshold,
             field_rules=field_rules,
+            checker=checker,
+            names_checker="checker" in given,
         )
 
     @property
     def is_judged(self) -> bool:
-        return isinstance(self.similarity, JudgeSimilarity)
+        """Whether scoring asks a model."""
+        return isinstance(self.similarity, JudgeSimilarity) or bool(self.checker and self.checker.asks_model)
 
     def check_early_stop(self, stops_early: bool | None) -> None:
-        if stops_early and self.is_judged:
+        if stops_early and self.calibration and self.calibration.inputs.with_passages != "no":
+            raise InputError("A calibration on passages needs all its samples: leave out `early_stop=`.")
+        if stops_early and isinstance(self.similarity, JudgeSimilarity):
             raise InputError("The judge sees all the samples at once: leave out `early_stop=`.")
 
     @property
@@ -116,15 +132,37 @@ class Scorer:
         return comparison
 
     def compare_recorded(self, row: Row) -> Comparison:
-        """With any verdict that the row holds."""
+        """With any verdict and supports that the row holds."""
         samples = row.samples_or_texts()
-        return self.compare(samples, row.asked(), row.verdict(len(samples)))
+        if not row.is_ours and "context" not in row.columns:
+            return self.compare(samples, row.asked())
+        comparison, settings = self.compare(samples, row.asked(), row.verdict(len(samples))), row.settings
+        comparison.is_checked = settings.get("checked", False)
+        # A row that was scored without its passages is scored so again.
+        if self.checker and (self.names_checker or comparison.is_checked or not row.is_ours):
+            comparison.passages = row.passages()
+            is_current = only(settings, _CHECKER) == described(self.checker)
+            if is_current and (supports := row.supports(len(samples))):
+                comparison.grounds = Grounds([supports[first] for first in comparison.first_samples])
+        return comparison
 
-    def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
+    def prepare(self, comparison: Comparison) -> None:
+        """What is left to do once any judge has been asked."""
+        check_judged(comparison)
+        if comparison.passages:
+            ground(comparison, self.checker)
+
+    def settings_of(self, comparison: Comparison, drawn_with: Settings) -> Settings:
         settings = without(drawn_with, _ONLY_WHEN_SET) | self.settings if drawn_with else self.settings
         if comparison.verdict:
             settings = settings | {"judged_by": comparison.verdict.judge}
-        check_judged(comparison)
+        if self.checker and (grounds := comparison.grounds):
+            settings = settings | described(self.checker) | picked({"judged_by": grounds.judge}, Settings)
+        return settings
+
+    def score(self, comparison: Comparison, drawn_with: Settings) -> Result:
+        self.prepare(comparison)
+        settings = self.settings_of(comparison, drawn_with)
         if error := _why_unscorable(comparison):
             return Result(
                 confidences=[None] * comparison.size,
@@ -137,17 +175,21 @@ class Scorer:
         stops_early = drawn_with.get("early_stop", False)
         budget = drawn_with.get("samples", 0) if stops_early else comparison.size
         distinct = self._confidences(comparison, budget)
-        confidence = max(distinct, default=0.0)
+        chosen = comparison.chosen(distinct) if comparison.has_candidate else None
+        confidence = 0.0 if chosen is None else distinct[chosen]
         result = Result(
             confidence=confidence,
             confidences=comparison.per_sample(distinct),
-            best=comparison.first_samples[distinct.index(confidence)] if distinct else None,
+            best=None if chosen is None else comparison.first_samples[chosen],
             calibrated=self.aggregator.calibrated,
-            abstained=not distinct or not self._admits(confidence),
+            abstained=chosen is None or not self._admits(confidence) or _is_unvouched(comparison),
             settings=settings,
             comparison=comparison,
         )
-        is_as_fitted = self.calibration and _is_as_fitted(self.calibration, settings | {"samples": budget})
+        if comparison.grounds:
+            result.spans = comparison.grounds.claims.get(result.best or 0)
+        drawn = budget - 1 if comparison.is_checked else budget
+        is_as_fitted = self.calibration and _is_as_fitted(self.calibration, settings | {"samples": drawn})
         # Failed requests move a confidence in ways that no label has vouched for.
         if is_as_fitted and "failed" not in comparison.non_answers:
             if self.certificate and self.certificate.early_stop == stops_early and not result.abstained:
@@ -188,6 +230,23 @@ def check_threshold(threshold: float | None) -> None:
         raise InputError(f"The threshold is {threshold}: give a confidence from 0 to 1.")
 
 
+def _checker(given: CheckerLike | None, fitted: Calibration | None) -> Checker | None:
+    """A calibration that was fitted without passages knows nothing of support."""
+    checker = None if given == "none" or (fitted and given is None) else resolve_checker(given)
+    if fitted and (checker and checker.name) != fitted.settings.get("checker"):
+        raise InputError("A calibration brings its own `checker=`: leave it out, or fit again.")
+    return checker
+
+
+def described(checker: Checker) -> Settings:
+    return {"checker": checker.name, "checker_version": checker.version}
+
+
+def _is_unvouched(comparison: Comparison) -> bool:
+    """An answer with no samples beside it, and nothing in it that passages can settle."""
+    return comparison.size == 1 and comparison.grounds is not None and comparison.grounds.supports == [None]
+
+
 def _is_as_fitted(calibration: Calibration, drawn_with: Settings) -> bool:
     if found := departures(calibration, drawn_with):
         warnings.warn(
@@ -218,6 +277,6 @@ def _why_unscorable(comparison: Comparison) -> str | None:
         return "There are no samples: give at least 2."
     if comparison.non_answers.get("failed") == comparison.size:
         return comparison.samples[0].error or "Every sample failed: draw them again."
-    if comparison.size == 1:
+    if comparison.size == 1 and not (comparison.is_checked and comparison.grounds):
         return "One sample has nothing to agree with: give at least 2, or let `run` draw them."
     return None

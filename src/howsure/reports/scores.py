@@ -25,6 +25,7 @@ _SURE = 0.8
 
 def score_report(title: str, items: Iterable[Labelled]) -> Report:
     reader, entries, outcomes, calibrated = OutcomeReader(with_pairs=False), [], [], True
+    has_passages = False
     for item in items:
         with about(item.row):
             fields, outcome = reader.read(item)
@@ -35,9 +36,10 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
                         outcome._replace(samples=(), metrics={**outcome.metrics, **_baselines(item, fields)})
                     )
                     calibrated &= bool(fields.get("calibrated"))
+                    has_passages |= "checker" in fields.get("settings", ())
             except (LookupError, TypeError, ValueError) as error:
                 raise InputError("The row's results are damaged: score it again.") from error
-    scale = "Confidence" if calibrated else "Agreement"
+    scale = "Confidence" if calibrated else "Score" if has_passages else "Agreement"
     labelled = [outcome for outcome in outcomes if outcome.correct is not None]
     findings, tiles = _overview(entries, outcomes, scale), [("Questions", f"{len(entries):,}")]
     distribution = _distribution(outcomes, scale)
@@ -62,15 +64,17 @@ def score_report(title: str, items: Iterable[Labelled]) -> Report:
         tiles,
         sections,
         entries,
-        {"order": order, "value": scale, "question": "Question and answer", "details": "Rival answers"},
+        {"order": order, "value": scale, "question": "Question and answer", "details": "Rivals and doubts"},
     )
 
 
 def _baselines(item: Labelled, fields: Mapping[str, Any]) -> dict[str, float]:
     """The simple scores that a confidence should beat."""
-    if not fields.get("alternatives") or fields["best"] is None:
+    if not fields.get("alternatives") or fields["best"] is None or len(item.samples) == 1:
         return {}
     found = {"share of votes": fields["alternatives"][0]["share"]}
+    if "checker" in fields["settings"]:
+        found |= {f"{name} alone": fields[name] for name in ("support", "agreement") if fields.get(name) is not None}
     if (logprob := item.samples[int(fields["best"])].logprob) is not None:
         found["mean log-probability"] = logprob
     return found
@@ -81,7 +85,7 @@ def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry
     chosen, *rivals = fields.get("alternatives") or [alone]
     others = [(percent(rival["share"]), brief(rival["final_answer"] or rival["answer"])) for rival in rivals]
     gold = [("Gold", brief(text)) for text in _nearest_first(item.row.gold(), str(chosen["answer"]))]
-    doubtful = [("Doubtful", brief(span["text"])) for span in fields.get("spans") or () if span["doubtful"]]
+    doubtful = [line for span in fields.get("spans") or () if span["doubtful"] for line in _doubt(span)]
     details = [*others[:_RIVALS_SHOWN], *gold[:_GOLD_SHOWN], *doubtful[:_RIVALS_SHOWN]]
     folded = [*others[_RIVALS_SHOWN:], *gold[_GOLD_SHOWN:], *doubtful[_RIVALS_SHOWN:]]
     is_judged = outcome.correct is not None and outcome.confidence is not None
@@ -92,6 +96,13 @@ def _entry(item: Labelled, fields: Mapping[str, Any], outcome: Outcome) -> Entry
     tag = "not scored" if fields.get("error") else ", ".join(tags)
     tone: Tone = ("good" if outcome.correct else "bad") if is_judged else ""
     return Entry(brief(item.row.asked().text), brief(chosen["answer"]), value, tag, tone, details, folded)
+
+
+def _doubt(span: Mapping[str, Any]) -> list[tuple[str, str]]:
+    lines = [((span.get("verdict") or "doubtful").capitalize(), brief(span["text"]))]
+    if evidence := span.get("evidence"):
+        lines.append((f"Passage {evidence['passage'] + 1}", brief(evidence["text"])))
+    return lines
 
 
 def _nearest_first(gold: Sequence[str], answer: str) -> list[str]:

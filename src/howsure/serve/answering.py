@@ -10,7 +10,7 @@ from howsure.core.keywords import picked
 from howsure.core.records import Question
 from howsure.models.server.failures import SERVER_FAILED
 from howsure.pipeline.result import Result
-from howsure.serve.wire import ChatRequest, ResponseFormat, ScoreRequest, Turn, UpstreamFields
+from howsure.serve.wire import ChatRequest, CheckRequest, ResponseFormat, ScoreRequest, Turn, UpstreamFields
 
 _NO_EFFECT: tuple[object, ...] = (None, 0, [], {})
 
@@ -31,7 +31,8 @@ class Answerer:
 
     def answer(self, request: ChatRequest) -> Result:
         try:
-            return self._client.with_options(**self._overrides(request)).ask(_question(request.messages))
+            client, question = self._client.with_options(**self._overrides(request)), _question(request.messages)
+            return client.check_greedy(question) if _is_greedy(request) else client.ask(question)
         except ModelError as error:
             raise self._for_clients(error) from None
 
@@ -49,15 +50,31 @@ class Answerer:
         client = self._scoring.with_options(
             **picked(request.model_dump(include={"threshold", "fields", "ordered"}), AskOptions)
         )
-        return client.score(request.samples, question=request.question, choices=request.choices)
+        return client.score(
+            request.samples, question=request.question, context=request.context, choices=request.choices
+        )
+
+    def check(self, request: CheckRequest) -> Result:
+        count, recorded = (request.samples, None) if isinstance(request.samples, int) else (None, request.samples)
+        has_tools = isinstance(request.question, list) and any(turn.role == "tool" for turn in request.question)
+        # Passages alone cost no call, unless a calibration was fitted on samples too.
+        calibration = self._client.calibration
+        draws = (
+            count or (request.context is None and not has_tools) or (calibration and calibration.settings["samples"])
+        )
+        client = self._client.with_options(model=self.model) if draws else self._scoring
+        options = request.model_dump(include={"threshold", "fields", "ordered"}) | {"samples": count}
+        question = list(map(_message, request.question)) if isinstance(request.question, list) else request.question
+        try:
+            return client.with_options(**picked(options, AskOptions)).check(
+                request.response, question=question, context=request.context, choices=request.choices, samples=recorded
+            )
+        except ModelError as error:
+            raise self._for_clients(error) from None
 
     def _overrides(self, request: ChatRequest) -> AskOptions:
-        if (request.temperature is not None and request.temperature < 0.05) or (
-            request.top_p is not None and request.top_p < 0.5
-        ):
-            raise InputError(
-                "Samples this narrow always agree, so they give no confidence: leave out temperature and top_p."
-            )
+        if request.top_p is not None and request.top_p < 0.5:
+            raise InputError("Samples this narrow always agree, so they give no confidence: leave out top_p.")
         extra = {
             name: value for name in UpstreamFields.model_fields if (value := getattr(request, name)) not in _NO_EFFECT
         }
@@ -72,7 +89,7 @@ class Answerer:
             "threshold": request.threshold,
             "fields": request.fields,
             "ordered": request.ordered,
-            "temperatures": request.temperature,
+            "temperatures": None if _is_greedy(request) else request.temperature,
             "top_p": None if request.top_p == 1 else request.top_p,
             "max_tokens": request.max_completion_tokens or request.max_tokens,
             "seed": request.seed and request.seed % 2**64,
@@ -81,6 +98,11 @@ class Answerer:
             "extra": extra or None,
         }
         return picked(given, AskOptions)
+
+
+def _is_greedy(request: ChatRequest) -> bool:
+    """Samples this cold always agree, so they cannot be the sweep."""
+    return request.temperature is not None and request.temperature < 0.05
 
 
 def _schema(wanted: ResponseFormat | None) -> dict[str, Any] | None:
@@ -93,12 +115,7 @@ def _schema(wanted: ResponseFormat | None) -> dict[str, Any] | None:
 
 def _question(turns: Sequence[Turn]) -> Question:
     messages: list[Any] = [_message(turn) for turn in turns]
-    end = max((at + 1 for at, turn in enumerate(turns) if turn.role == "user"), default=0)
-    if turns[-1].role != "tool" or not end:
-        end = len(turns)
-    return Question(
-        Question.of(messages[:end]).text, history=tuple(messages[: end - 1]), tool_turns=tuple(messages[end:])
-    )
+    return Question.of_messages(messages)
 
 
 def _message(turn: Turn) -> dict[str, Any]:

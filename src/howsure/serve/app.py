@@ -16,7 +16,7 @@ from howsure.models.threads import awaitable, in_thread
 from howsure.serve.answering import Answerer, ServeOptions
 from howsure.serve.completions import completion, events
 from howsure.serve.guards import Guard, as_response, refusal
-from howsure.serve.wire import ChatRequest, Completion, Failure, Score, ScoreRequest
+from howsure.serve.wire import ChatRequest, CheckRequest, Completion, Failure, Score, ScoreRequest
 
 T = TypeVar("T")
 
@@ -59,6 +59,12 @@ def create_app(*, key: str | None = None, aliases: Sequence[str] = (), **options
     async def score(body: ScoreRequest, request: Request) -> Response:
         """Score samples that you already have. null stands for one that failed."""
         row = in_thread(lambda: answerer.score(body).to_dict(with_samples=False))
+        return as_response(await _while_connected(request, row))
+
+    @app.post("/v1/check", response_model=Score)
+    async def check(body: CheckRequest, request: Request) -> Response:
+        """Check an answer that you already have, against its passages or against samples."""
+        row = in_thread(lambda: answerer.check(body).to_dict(with_samples=False))
         return as_response(await _while_connected(request, row))
 
     @app.get("/v1/models")

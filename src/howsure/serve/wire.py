@@ -74,7 +74,9 @@ class ChatRequest(UpstreamFields, FieldChoices):
     samples: Annotated[int, Field(ge=2, le=MAX_SERVED_SAMPLES)] | None = Field(None, description="How many to draw.")
     threshold: Share | None = Field(None, description="Refuse below this confidence.")
     n: Annotated[int, Field(ge=1, le=MAX_SERVED_SAMPLES)] | None = Field(None, description="Distinct answers, at most.")
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = Field(None, description="Replaces the sweep. Not 0.")
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = Field(
+        None, description="Replaces the sweep. 0 gives the greedy answer, checked against it."
+    )
     top_p: Share | None = None
     max_tokens: Tokens | None = None
     max_completion_tokens: Tokens | None = None
@@ -91,7 +93,21 @@ class ChatRequest(UpstreamFields, FieldChoices):
 class ScoreRequest(FieldChoices):
     samples: list[str | None] = Field(min_length=2, max_length=MAX_SAMPLES)
     question: str | None = None
+    context: str | Json | list[str | Json] | None = None
     choices: Annotated[list[str], Field(max_length=26)] | None = None
+    threshold: Share | None = None
+
+
+class CheckRequest(FieldChoices):
+    response: str = Field(description="The answer to check.")
+    question: str | Annotated[list[Turn], Field(min_length=1)] | None = None
+    context: str | Json | list[str | Json] | None = None
+    choices: Annotated[list[str], Field(max_length=26)] | None = None
+    samples: (
+        Annotated[int, Field(ge=1, le=MAX_SERVED_SAMPLES)]
+        | Annotated[list[str | None], Field(min_length=1, max_length=MAX_SAMPLES - 1)]
+        | None
+    ) = Field(None, description="Other replies, or how many to draw. Default: none beside a context.")
     threshold: Share | None = None
 
 
@@ -115,6 +131,8 @@ class Confidence(BaseModel):
     fields: dict[str, float] | None = None
     metrics: dict[str, float | None] | None = None
     spans: list[Json] | None = None
+    support: float | None = None
+    agreement: float | None = None
     judge_groups: list[int | None] | None = None
 
 

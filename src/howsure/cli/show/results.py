@@ -10,6 +10,7 @@ from howsure.cli.show.layout import add_bar, bar_grid
 from howsure.cli.terminal import literal, out
 from howsure.core.records import Span
 from howsure.evaluation.bootstrap import figure
+from howsure.grounding import Claim
 from howsure.pipeline.result import Result
 
 _MOST_ALTERNATIVES = 6
@@ -36,8 +37,12 @@ def show_result(result: Result) -> None:
         return
     if result.best is not None and result.confidence is not None:
         out.print(_confidence_line(result))
-    out.print(_shares(result))
+    if len(result.draws) > 1:
+        out.print(_shares(result))
+    if result.settings.get("checked") and (rival := result.favoured):
+        out.print(Text.assemble(("\nThe samples favour another answer: ", "yellow"), literal(rival.answer)))
     _show_parts(result)
+    _show_claims([span for span in result.spans or () if isinstance(span, Claim) and span.doubtful])
     if result.answer_set is not None:
         out.print(literal(f"Answer set: {' | '.join(result.answer_set) or '(empty)'}"))
     for step in result.steps:
@@ -49,7 +54,7 @@ def show_result(result: Result) -> None:
         out.print(describe_usage(result.usage), style="dim")
 
 
-def _highlighted(answer: str, spans: Sequence[Span]) -> Text:
+def _highlighted(answer: str, spans: Sequence[Span | Claim]) -> Text:
     text, at = literal(answer, "bold"), 0
     for span in spans:
         part = literal(span.text).plain.strip()
@@ -59,9 +64,19 @@ def _highlighted(answer: str, spans: Sequence[Span]) -> Text:
     return text
 
 
+def _show_claims(claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        style = "red" if claim.verdict == "contradicted" else "yellow"
+        out.print(Text.assemble("\n", (str(claim.verdict).capitalize(), f"bold {style}"), ": ", literal(claim.text)))
+        if claim.evidence:
+            out.print(literal(f"  Passage {claim.evidence.passage + 1}: {claim.evidence.text}", "dim"))
+
+
 def _show_parts(result: Result) -> None:
     """Tokens are too many to list, so only the doubtful ones are."""
-    spans = [span for span in result.spans or () if span.doubtful or not result.settings["spans"].startswith("token")]
+    spans = [span for span in result.spans or () if isinstance(span, Span)]
+    if result.settings.get("spans") == "tokens":
+        spans = [span for span in spans if span.doubtful]
     parts = [(span.text.strip(), span.confidence, span.doubtful) for span in spans]
     if parts := parts + [(name, value, value < 0.5) for name, value in (result.fields or {}).items()]:
         table = bar_grid(wrap=True)
@@ -87,7 +102,11 @@ def _show_parts(result: Result) -> None:
 
 def _why_abstained(result: Result) -> str:
     if result.best is None:
-        return "No answer: no sample gave one."
+        return (
+            "No answer: the reply gives none." if result.settings.get("checked") else "No answer: no sample gave one."
+        )
+    if len(result.draws) == 1 and result.support is None and result.settings.get("checked"):
+        return "No answer: passages cannot settle this one, so check it against samples."
     if (threshold := result.settings.get("threshold")) is None:
         return "No answer: the calibration certifies no threshold."
     return f"No answer: the confidence is below the threshold of {threshold:.12g}."
@@ -96,11 +115,9 @@ def _why_abstained(result: Result) -> str:
 def _confidence_line(result: Result) -> Text:
     confidence = result.confidence or 0
     colour = "green" if confidence >= 0.7 else "yellow" if confidence >= 0.4 else "red"
-    name, value = (
-        ("Chance of being right", f"{confidence:.0%}") if result.calibrated else ("Agreement", f"{confidence:.2f}")
-    )
+    value = f"{confidence:.0%}" if result.calibrated else f"{confidence:.2f}"
     certified = f"; certified error rate at most {result.max_error:.0%}" if result.max_error else ""
-    return Text.assemble(f"{name} ", (value, f"bold {colour}"), f" over {len(result.draws)} samples{certified}")
+    return Text.assemble(f"{result.scale} ", (value, f"bold {colour}"), f" {result.basis}{certified}")
 
 
 def _shares(result: Result) -> Table:
