@@ -126,7 +126,7 @@ def test_an_answer_that_claims_nothing_is_not_sure(answer):
         (None, {"context": POLICY}, "answer is empty"),
         (RIGHT, {"context": [" "]}, "context is empty"),
         (RIGHT, {"context": "", "samples": [RIGHT]}, "context is empty"),
-        (RIGHT, {"context": [3.5]}, "holds a float"),
+        (RIGHT, {"context": [{"a set"}]}, "holds a set"),
         (RIGHT, {"context": ["x" * 2_000_001] * 2}, "over 4,000,000 characters"),
         (RIGHT, {"context": POLICY, "checker": "judge"}, "name the model that judges"),
         (RIGHT, {"context": POLICY, "checker": "none"}, "nothing to agree with"),
@@ -231,9 +231,7 @@ def test_from_checked_answers_through_a_sheet_to_a_certificate(tmp_path, with_sa
     howsure.fit(sheet, tmp_path / "c.json", max_error=0.1)
     fresh = tickets(20, 1, with_samples=with_samples)
     results = howsure.check_many(fresh, calibration=tmp_path / "c.json")
-    assert [result.max_error == 0.1 for result in results if not result.abstained] == [True] * sum(
-        not r.abstained for r in results
-    )
+    assert {result.max_error for result in results if not result.abstained} == {0.1}
     assert sum(not result.abstained and row["correct"] for result, row in zip(results, fresh, strict=True)) > 10
     with pytest.warns(UserWarning, match="given, not chosen"):
         assert howsure.score([RIGHT] * 4, context=POLICY, calibration=tmp_path / "c.json").max_error is None

@@ -60,7 +60,7 @@ def test_calibrations(method):
     name = f"calibration-{method}.json"
     written, opened = stored(name), howsure.load_calibration(name)
     assert opened.settings == {key: value for key, value in written.pop("settings").items() if value is not None}
-    assert json.loads(opened.model_dump_json(exclude={"settings"})) == written
+    assert json.loads(opened.model_dump_json(exclude={"settings"}, exclude_unset=True)) == written
     assert howsure.score(["Lima"] * 4, calibration=opened).calibrated
 
 

@@ -181,17 +181,20 @@ class Question:
 
 def passages_of(context: object) -> tuple[str, ...]:
     """Each as text, and a record as JSON."""
-    items = context if isinstance(context, list | tuple) else [] if context is None else [context]
-    if odd := [item for item in items if not isinstance(item, str | Mapping)]:
-        raise InputError(
-            f"The context holds a {type(odd[0]).__name__}: give a text, a JSON record, or a list of those."
-        )
-    passages = tuple(
-        each if isinstance(each, str) else json.dumps(each, ensure_ascii=False, default=str) for each in items
-    )
+    if context is None:
+        return ()
+    passages = tuple(map(_passage, context if isinstance(context, list | tuple) else [context]))
     if sum(map(len, passages)) > MAX_PROMPT_CHARACTERS:
         raise InputError(f"The context is over {MAX_PROMPT_CHARACTERS:,} characters: shorten it.")
     return passages
+
+
+def _passage(item: object) -> str:
+    if item is None or isinstance(item, str):
+        return item or ""
+    if not isinstance(item, Mapping | list | tuple | int | float):
+        raise InputError(f"The context holds a {type(item).__name__}: give a text, a JSON record, or a list of those.")
+    return json.dumps(item, ensure_ascii=False, default=str)
 
 
 def checked_choices(choices: object) -> tuple[str, ...]:
