@@ -27,7 +27,7 @@ def llama_url(request):
     program = shutil.which("llama-server", path=f"{ROOT / '.tools/llama/bin'}{os.pathsep}{os.environ['PATH']}")
     needs(program, "llama-server is not installed; `make tools` installs it")
     weights, port = request.getfixturevalue("gguf_file"), free_port()
-    options = f"--host 127.0.0.1 --port {port} --offline --no-ui -t 2 -np 4 -c 2048 --cache-ram 0".split()
+    options = f"--host 127.0.0.1 --port {port} --offline --no-ui -t 1 -np 4 -c 2048 --cache-ram 0".split()
     with subprocess.Popen(
         [program, "-m", weights, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as server:

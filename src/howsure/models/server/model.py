@@ -141,8 +141,8 @@ class ServerModel(PooledModel):
             else:
                 samples = self._read(request, sent, response.body)[: len(draws)]
                 break
-        samples = [s._replace(dropped=tuple(sorted({*dropped, *(s.dropped or ())})) or None) for s in samples]
-        if not all(sample.error for sample in samples):
+        if dropped and not all(sample.error for sample in samples):
+            samples = [each._replace(dropped=tuple(sorted({*dropped, *(each.dropped or ())}))) for each in samples]
             say_losses(self._notices, self.name, dropped)
         return [samples[0]._replace(usage=Usage.total(spent)), *samples[1:]]
 

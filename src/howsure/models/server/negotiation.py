@@ -7,7 +7,6 @@ Servers word refusals in any way, so their words only suggest what to try. An of
 request has been refused with it, and accepted without it.
 """
 
-import json
 import re
 import threading
 from collections import deque
@@ -41,7 +40,7 @@ class Offer:
 
     @classmethod
     def of(cls, name: str, **fields: Any) -> Self:
-        return cls(name, fields, hash(json.dumps(fields, sort_keys=True)))
+        return cls(name, fields, hash(repr(fields)))
 
     def is_named_in(self, words: str) -> bool:
         names = (*self.fields, *_OTHER_WORDS.get(self.name, ()))

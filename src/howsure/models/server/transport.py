@@ -2,10 +2,9 @@
 
 import json
 import logging
-import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -21,12 +20,14 @@ from howsure.models.server.address import Address
 from howsure.models.server.failures import Failure, read_failure
 from howsure.models.server.patience import LONGEST_OUTAGE, Patience
 from howsure.models.server.secrets import Mask, filled_headers
-from howsure.models.threads import per_process
+from howsure.models.threads import DaemonPool, per_process
 
 _TRIES_TO_CONNECT = 3
 _FAILURES_TO_GIVE_UP = 32
 _SECONDS_BEFORE_SAYING = 10
 _SECONDS_BETWEEN_LOOKS = 1
+
+_senders = per_process(DaemonPool)
 
 
 class Response(NamedTuple):
@@ -127,7 +128,7 @@ class Transport:
 
     def _send_again_if_stalled(self, send: Callable[[], Response], crew: Crew) -> Response:
         """A stalled request may yet be answered, so its twin is sent beside it, and the first reply is taken."""
-        started, running, sent = time.monotonic(), {_in_background(send)}, 1
+        started, running, sent = time.monotonic(), {_senders().submit(partial(_timed, send))}, 1
         while True:
             finished, running = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
             for each in finished:
@@ -139,7 +140,7 @@ class Transport:
                 return response._replace(attempts=sent)
             if sent == 1 and self._patience.has_stalled(time.monotonic() - started):
                 crew.pause()
-                running.add(_in_background(send))
+                running.add(_senders().submit(partial(_timed, send)))
                 sent += 1
 
     def _send(self, body: Mapping[str, Any], headers: Mapping[str, str]) -> Response:
@@ -176,19 +177,9 @@ def _parsed(content: bytes) -> object:
         return None
 
 
-def _in_background(send: Callable[[], Response]) -> Future[tuple[Response, float]]:
-    """The response and its seconds. A pool's thread would keep the program from ending while its request stalls."""
-    future: Future[tuple[Response, float]] = Future()
+def _timed(send: Callable[[], Response]) -> tuple[Response, float]:
     started = time.monotonic()
-
-    def run() -> None:
-        try:
-            future.set_result((send(), time.monotonic() - started))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="howsure-request", daemon=True).start()
-    return future
+    return send(), time.monotonic() - started
 
 
 def _log_only_hosts(record: logging.LogRecord) -> bool:
