@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from howsure.errors import named
+from howsure.core.errors import named
 from howsure.grounding.base import Checker, Claim, Quote, Support
 from howsure.grounding.facts import FactChecker
 

@@ -1,0 +1,191 @@
+"""Whether the passages have a claim's numbers and dates, and have them in the same place."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
+from itertools import permutations
+from typing import NamedTuple
+
+from howsure.answers.values.records import Amount, Clock, Day, Unit, Value, Weekday, measure_of, opposite_bounds, same_value
+from howsure.grounding.clashes import Clash, Trouble
+from howsure.grounding.sources import Sources
+from howsure.grounding.wording import Figure, Wording
+
+_ROUGH = 0.1
+_CONVERTED = 0.02
+# A word this far from a figure says half as much of it as its neighbour does.
+_REACH = 4
+_BACKGROUND = 0.5
+# Shares of what a claim says around a figure.
+_SAME_PLACE = 0.3
+_BETTER_PLACE = 0.3
+_PLAINLY_SAME_PLACE = 0.6
+_VERY_SAME_PLACE = 0.8
+_FEW_WORDS = 3
+_MOST_OPERANDS = 8
+
+
+class Place(NamedTuple):
+    """A figure of the passages, and how well the words around it match those around the claim's."""
+
+    fit: float
+    line: int
+    value: Value
+
+
+class FigureFinder:
+    def __init__(self, sources: Sources, question: Wording) -> None:
+        self._sources, self._question = sources, question
+
+    def clashes(self, claim: Wording, about: frozenset[str], lines: Sequence[int]) -> Iterator[Clash]:
+        """`about` are further words that the claim is about, and `lines` those that are nearest to it."""
+        for figure in claim.figures:
+            around = _around(claim, figure) | dict.fromkeys(about, 1.0)
+            places = sorted(_places(around, lines, self._sources), key=lambda place: -place.fit)
+            if clash := self._clash(figure, claim, places):
+                yield clash
+
+    def _clash(self, figure: Figure, claim: Wording, places: list[Place]) -> Clash | None:
+        twin = next((place for place in places if states(place.value, figure)), None)
+        rival = next((place for place in places if _is_rival(place, figure, claim)), None)
+        if twin and opposite_bounds(twin.value, figure.value) and _is_bounded_alike(twin, claim, self._sources):
+            return Clash(Trouble.OTHER_VALUE, twin.line)
+        if twin and rival and _is_near_miss(figure, rival, places):
+            return Clash(Trouble.OTHER_VALUE, rival.line)
+        if twin or self._is_known(figure):
+            is_misplaced = rival is not None and _fits_better(rival.fit, twin.fit if twin else 0)
+            return Clash(Trouble.MISPLACED_VALUE, rival.line) if rival and is_misplaced else None
+        if _is_worked_out(figure, self._question, [place.value for place in places]):
+            return None
+        if rival:
+            return Clash(Trouble.OTHER_VALUE, rival.line)
+        is_incidental = is_a_count(figure) and len(claim.stems) > _FEW_WORDS
+        return Clash(Trouble.NEW_COUNT if is_incidental else Trouble.NEW_VALUE)
+
+    def _is_known(self, figure: Figure) -> bool:
+        """From anywhere in the passages, or from the question."""
+        values = [*self._sources.values_like(figure.value), *(given.value for given in self._question.figures)]
+        return any(states(value, figure) for value in values)
+
+
+def _fits_better(rival: float, twin: float) -> bool:
+    """The nearer a rival's fit is to perfect, the less of a lead it needs."""
+    return rival >= _PLAINLY_SAME_PLACE and rival - twin > min(_BETTER_PLACE, 2 * (1 - rival) + 0.01)
+
+
+def _is_near_miss(figure: Figure, rival: Place, places: list[Place]) -> bool:
+    """341 miles is not borne out by "340 miles (550 km)", near though it is to 550 km."""
+    unit = _unit(figure.value)
+    twins = [place.value for place in places if states(place.value, figure)]
+    if not unit or any(_unit(twin) in (unit, None) for twin in twins):
+        return False
+    return _unit(rival.value) == unit and same_value(rival.value, figure.value, _ROUGH)
+
+
+def _unit(value: Value) -> Unit | None:
+    return value.unit if isinstance(value, Amount) else None
+
+
+def is_a_count(figure: Figure) -> bool:
+    """Such as "three reviews" or "daily", which a writer may count for themselves."""
+    is_spelled = not any(map(str.isdigit, figure.text))
+    return is_spelled and not _unit(figure.value) and not isinstance(figure.value, Weekday | Day | Clock)
+
+
+def states(stated: Value, figure: Figure) -> bool:
+    """Whether a value of the passages bears the figure out. "1969" does not bear out "July 20, 1969"."""
+    value = figure.value
+    if same_value(stated, value):
+        return not _adds_to_date(value, stated)
+    if not (isinstance(value, Amount) and isinstance(stated, Amount)) or value.is_year:
+        return False
+    if value.unit and stated.unit and value.unit != stated.unit:
+        return same_value(stated, value, _CONVERTED)
+    return same_value(stated, value, _ROUGH) and _is_rounding(figure, value, stated)
+
+
+def _is_rounding(figure: Figure, value: Amount, stated: Amount) -> bool:
+    """As "about 300" and "over 300" are of 308."""
+    step = _step(value.number)
+    if step <= _step(stated.number) or stated.bound:
+        return False
+    excess = stated.number - value.number
+    if value.bound:
+        return abs(excess) < step and (excess > 0) == (value.bound == "at least")
+    return figure.is_rough and abs(excess) <= step / 2
+
+
+def _step(number: float) -> float:
+    """The place of its last digit that is not zero: 100 for 1,300."""
+    return float(10.0 ** int(Decimal(str(number)).normalize().as_tuple().exponent))
+
+
+def _adds_to_date(value: Value, stated: Value) -> bool:
+    """A year may be known from elsewhere in the passage."""
+    if not isinstance(value, Day) or value.month is None:
+        return False
+    return not isinstance(stated, Day) or stated.month is None or (value.day is not None and stated.day is None)
+
+
+def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
+    """Whether it is another value, near enough to be in the figure's place."""
+    if place.fit < _SAME_PLACE or not _are_comparable(place.value, figure.value):
+        return False
+    if same_value(place.value, figure.value) or states(place.value, figure):
+        return False
+    if any(states(place.value, other) for other in claim.figures):
+        return place.fit >= _VERY_SAME_PLACE
+    if measure_of(place.value) != measure_of(figure.value) or is_a_count(figure):
+        return place.fit >= _VERY_SAME_PLACE
+    return True
+
+
+def _are_comparable(a: Value, b: Value) -> bool:
+    """A field of a record often has no unit."""
+    measures = {measure_of(a), measure_of(b)}
+    may_lack_unit = isinstance(a, Amount) and isinstance(b, Amount) and "number" in measures and "Day" not in measures
+    return len(measures) == 1 or may_lack_unit
+
+
+def _is_bounded_alike(twin: Place, claim: Wording, sources: Sources) -> bool:
+    """ "Not over $50" does not contradict "up to $50"."""
+    clauses = [*claim.clauses, *sources.lines[twin.line].wording.clauses]
+    return twin.fit >= _PLAINLY_SAME_PLACE and not any(clause.may_deny for clause in clauses)
+
+
+def _around(wording: Wording, figure: Figure) -> dict[Hashable, float]:
+    """How near to the figure each word of its sentence is, from 0 to 1. A date beside it counts as a word."""
+    found: dict[Hashable, float] = {}
+    for key, place in wording.landmarks:
+        if place != figure.place:
+            found[key] = max(found.get(key, 0), _REACH / (_REACH - 1 + abs(place - figure.place)))
+    return found
+
+
+def _places(around: dict[Hashable, float], lines: Sequence[int], sources: Sources) -> Iterator[Place]:
+    known = (key for key in around if key in sources.stems or sources.holding(key))
+    weights = {key: around[key] * sources.rarity(key) for key in known}
+    unknown = math.fsum(nearness for key, nearness in around.items() if key not in weights)
+    total = math.fsum(weights.values()) + _BACKGROUND * unknown
+    for number in lines:
+        line, before = sources.lines[number], sources.before(number)
+        background = dict.fromkeys(before.wording.stems if before else (), _BACKGROUND / 2)
+        for figure in line.wording.figures:
+            theirs = background | dict.fromkeys(line.topic, 1.0) | _around(line.wording, figure)
+            shared = (weight * min(theirs.get(stem, 0) / around[stem], 1) for stem, weight in weights.items())
+            yield Place(math.fsum(shared) / total if total else 0, number, figure.value)
+
+
+def _is_worked_out(figure: Figure, given: Wording, stated: list[Value]) -> bool:
+    """Whether one step of arithmetic leads to it, from a number of the question and one other."""
+    asked = _numbers([each.value for each in given.figures])
+    if not asked or not isinstance(figure.value, Amount):
+        return False
+    pairs = [*permutations(asked, 2), *((a, b) for a in asked for b in _numbers(stated))]
+    results = (result for a, b in pairs for result in (a + b, abs(a - b), a * b, a / b, b / a, a * b / 100))
+    return any(math.isclose(result, figure.value.number, abs_tol=0.005) for result in results)
+
+
+def _numbers(values: list[Value]) -> list[float]:
+    amounts = (value for value in values if isinstance(value, Amount) and not value.is_year)
+    return [amount.number for amount in amounts if amount.number][:_MOST_OPERANDS]

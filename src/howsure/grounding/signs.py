@@ -1,0 +1,166 @@
+"""What speaks against a claim, by the rules."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from howsure.answers.asked import Asked
+from howsure.answers.terms import stems_of, terms
+from howsure.answers.tokens import plain
+from howsure.grounding.clashes import Clash, Trouble, denials, flag_clashes, replacements
+from howsure.grounding.figures import FigureFinder
+from howsure.grounding.sources import Sources
+from howsure.grounding.wording import Wording, empty_words
+
+_NEAREST = 6
+_FEW_WORDS = 2
+_LONGEST_QUESTION = 2000
+_LONGEST_PHRASE = 4
+_TITLE = re.compile(r"[^:]{1,50}: (?=\w+ [a-z])\w+")
+# How new a word is, from 0 to 1.
+_FROM_QUESTION = 0.3
+_GENERAL = 0.5
+_LIKE_A_KNOWN_WORD = 0.5
+_FROM_LINE_BEFORE = 0.5
+
+
+class Novelty(NamedTuple):
+    """How far a claim's words stray from those of the passages."""
+
+    new_words: float = 0
+    new_share: float = 0
+    longest_run: float = 0
+    """Of new words, one after another."""
+    scattered_share: float = 0
+    """Of words that the passages have, but not in the two nearest lines."""
+    off_topic: float = 0
+    """For a bare answer: how much more of the question another line has than its own, from 0 to 1."""
+
+
+class Signs(NamedTuple):
+    novelty: Novelty
+    clashes: list[Clash]
+    nearest: int | None
+    """The line that is most like the claim."""
+    keys: frozenset[object]
+    """What to look it up by: its own words and values, and for a bare answer the question's."""
+    is_bare: bool
+
+
+class Inspector:
+    """Looks for the signs in the claims of any answer to one question."""
+
+    def __init__(self, sources: Sources, asked: Asked) -> None:
+        self._sources, self._asked = sources, asked
+        self._given = Wording(plain(asked.text[-_LONGEST_QUESTION:]), asked.language)
+        self._asking = Wording(asked.asking, asked.language).stems - empty_words(asked.language)
+        self._figures = FigureFinder(sources, self._given)
+
+    def signs(self, claim: Wording, *, key: str = "", is_lead: bool = False) -> Signs:
+        """`key` is that of a value in JSON. The lead is an answer's first claim."""
+        sources = self._sources
+        words = claim.stems - empty_words(claim.language)
+        is_bare = is_lead and not key and self._is_bare(claim, words)
+        about = self._asking - claim.stems if is_bare else frozenset(term.stem for term in terms(key, claim.language))
+        lines = sources.nearest(claim.keys | about, _NEAREST)
+        own_lines = self._own_lines(claim, about) if about else []
+        lines = list(dict.fromkeys([*own_lines[:1], *lines]))
+        figure_clashes = list(self._figures.clashes(claim, about, lines))
+        clashes = [*figure_clashes, *denials(claim, lines, sources), *replacements(claim, lines[:2], sources)]
+        clashes += flag_clashes(claim, sources)
+        new = self._new_words(claim, words)
+        names = _names(claim, stands_alone=is_lead or bool(key))
+        if any(new.get(stem) == 1 for stem in names):
+            clashes.append(Clash(Trouble.NEW_NAME))
+        stated = len(claim.figures) - len(figure_clashes)
+        novelty = self._novelty(claim, words, new, lines, stated)
+        if is_bare and own_lines and not self._asked.wants_essay:
+            novelty = novelty._replace(off_topic=self._off_topic(own_lines[0]))
+        return Signs(novelty, clashes, lines[0] if lines else None, claim.keys | about, is_bare)
+
+    def _is_bare(self, claim: Wording, words: frozenset[str]) -> bool:
+        """A value, a name or a phrase, which says something only together with its question."""
+        added = words - self._asking
+        adds_little = len(added - claim.names) <= _FEW_WORDS * _terms_a_word(claim)
+        return _is_phrase(claim) or (adds_little and bool(claim.figures or added & claim.capitalised))
+
+    def _own_lines(self, claim: Wording, about: frozenset[str]) -> list[int]:
+        """The lines that have most of the answer, with the one nearest to its question first."""
+        sources, keys = self._sources, (claim.keys - self._asking) or claim.keys
+        shares = {number: len(keys & sources.lines[number].wording.keys) for key in keys for number in sources.holding(key)}
+        most = max(shares.values(), default=0)
+        holding = sorted(number for number, share in shares.items() if share == most)
+        return sorted(holding, key=lambda number: -self._fit(about | claim.stems, number))
+
+    def _fit(self, stems: frozenset[str], number: int) -> float:
+        sources = self._sources
+        line, before = sources.lines[number], sources.before(number)
+        own = stems & (line.wording.stems | line.topic)
+        carried = stems & before.wording.stems - own if before else frozenset()
+        return sources.weight(own) + _FROM_LINE_BEFORE * sources.weight(carried)
+
+    def _off_topic(self, own_line: int) -> float:
+        best = max((self._fit(self._asking, number) for number in self._sources.nearest(self._asking, 2)), default=0)
+        return max(best - self._fit(self._asking, own_line), 0) / self._sources.weight(self._asking) if best else 0
+
+    def _new_words(self, claim: Wording, words: frozenset[str]) -> dict[str, float]:
+        """Those that the passages lack, each with how new it is."""
+        sources = self._sources
+        unknown = words - sources.stems
+        if unknown & claim.capitalised:
+            unknown -= claim.abbreviated_by(sources.abbreviations)
+            if claim.abbreviations:
+                unknown -= sources.initials
+        return {stem: self._newness(stem, claim) for stem in unknown}
+
+    def _newness(self, stem: str, claim: Wording) -> float:
+        # To repeat a yes-or-no question is to claim it.
+        if stem in self._given.stems and not self._asked.wants_verdict:
+            return _FROM_QUESTION
+        if stem in stems_of("general_words", claim.language):
+            return _GENERAL
+        return _LIKE_A_KNOWN_WORD if self._sources.has_relative_of(stem) else 1
+
+    def _novelty(
+        self, claim: Wording, words: frozenset[str], new: dict[str, float], lines: Sequence[int], stated: int
+    ) -> Novelty:
+        sources = self._sources
+        # A figure that the passages state counts as two words that they have.
+        size = max(len(words) + 2 * max(stated, 0), 1)
+        count = math.fsum(new.values())
+        nearest = (sources.lines[number] for number in lines[:2])
+        scattered = (words & sources.stems).difference(*(line.wording.stems | line.topic for line in nearest))
+        run = longest = 0.0
+        for stem in claim.order:
+            if stem in words:
+                run = run + new[stem] if stem in new else 0
+                longest = max(longest, run)
+        letters = _terms_a_word(claim)
+        return Novelty(count / letters, count / size, longest / letters, len(scattered) / size)
+
+
+def _terms_a_word(claim: Wording) -> int:
+    """Where pairs of letters stand for words, a word is about two of them."""
+    return 2 if claim.language.is_unspaced else 1
+
+
+def _names(claim: Wording, *, stands_alone: bool) -> frozenset[str]:
+    """An answer of a word or two, with no figure, is taken for a name unless it is in lower case."""
+    if not stands_alone or claim.figures or not _is_phrase(claim):
+        return claim.names - _capitalised_for_show(claim)
+    if claim.language.is_unspaced:
+        return claim.stems
+    return claim.capitalised if claim.stems <= claim.capitalised else claim.names
+
+
+def _capitalised_for_show(claim: Wording) -> set[str]:
+    """As in "Scope of Coverage: Large firms are covered"."""
+    title = _TITLE.match(claim.text)
+    return {term.stem for term in terms(title[0], claim.language)} if title else set()
+
+
+def _is_phrase(claim: Wording) -> bool:
+    if claim.language.is_unspaced:
+        return len(claim.text) <= 2 * _LONGEST_PHRASE
+    return len(claim.text.split()) <= _LONGEST_PHRASE

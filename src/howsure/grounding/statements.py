@@ -1,0 +1,202 @@
+"""Split an answer into statements, and tell those that claim something from those that do not."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from howsure.answers.asked import Asked
+from howsure.answers.kinds.verdict import said_outright
+from howsure.answers.languages import EDGE, Language, fold, language_of
+from howsure.answers.refusals import answering_part
+from howsure.answers.replies import Reply
+from howsure.answers.syntax.field_rules import is_commentary
+from howsure.answers.syntax.json_text import is_json, valid_json, written_json
+from howsure.answers.syntax.tool_calls import calls_in_json
+from howsure.answers.terms import stems_of
+from howsure.answers.tidying import without_markup
+from howsure.answers.tokens import plain
+from howsure.answers.values.records import Amount
+from howsure.answers.values.scanning import values_in
+from howsure.grounding.records import Field, fields_in, key_words
+from howsure.grounding.wording import Wording, sentence_spans
+
+_LIST_MARK = re.compile(r"(?:[-*•+·#>]+|\d{1,2}[.)、](?!\d))\s*(?![\d.])|(?:[-*•+·]|\d{1,2}[.)])\s+")
+_OPERATOR = re.compile(r"[=+^*/\\√π²³]")
+_HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,60}\*\*")
+_ASKS_NOTHING = Asked()
+_wording = lru_cache(maxsize=1024)(Wording)
+_UNCHECKED_KINDS = frozenset(("option", "sql", "code"))
+_LONGEST_BARE_RATING = 40
+
+
+class Assertion(NamedTuple):
+    """What a statement claims. Answers that share one have it checked once."""
+
+    wording: Wording
+    is_lead: bool = False
+    """It is its answer's first."""
+    key: str = ""
+    """In a JSON answer, the words of the value's key."""
+
+
+class Statement(NamedTuple):
+    text: str
+    start: int
+    end: int
+    assertion: Assertion | None = None
+    """None where it claims nothing."""
+
+
+def statements_of(reply: Reply, expected: Language) -> list[Statement]:
+    """Every sentence, or every value of an answer in JSON. `expected` is the language of the passages."""
+    language = language_of(reply.text, expected)
+    kind = reply.answer.kind.name
+    if kind == "json":
+        return _values(reply, language)
+    found = [Statement(reply.text[start:end], start, end) for start, end in sentence_spans(reply.text, language)]
+    if kind in _UNCHECKED_KINDS or any(is_own(reply) for is_own in _OWN_ANSWERS):
+        return found
+    reader = _Reader(language)
+    return [each._replace(assertion=reader.assertion(each.text, is_last=each is found[-1])) for each in found]
+
+
+def _is_rating(reply: Reply) -> bool:
+    """One that the model gives. An answer may also tell of a rating that the passages give."""
+    if reply.answer.kind.name != "rating":
+        return False
+    return len(reply.text) <= _LONGEST_BARE_RATING or _asks(reply.asked, "asks_rating")
+
+
+def _asks(asked: Asked, name: str) -> bool:
+    return asked.language.anywhere[name].search(fold(asked.text)) is not None
+
+
+def _is_classification(reply: Reply) -> bool:
+    """A whole sentence that answers "Is it free or paid?" is a claim all the same."""
+    if reply.answer.kind.name != "label":
+        return False
+    return len(reply.said.bare) <= len(reply.answer.text) + 2 or _asks(reply.asked, "asks_label")
+
+
+def _is_worked_out(reply: Reply) -> bool:
+    if reply.answer.kind.name != "quantity":
+        return False
+    if reply.said.is_working and reply.asked.wants_quantity:
+        return True
+    if not reply.asked.is_problem:
+        return False
+    given = (found.value for found in values_in(plain(reply.asked.text[-1000:]), reply.asked.language))
+    return sum(isinstance(value, Amount) and not value.is_year for value in given) > 1
+
+
+def _is_formula(reply: Reply) -> bool:
+    """ "1970s" can be read as one too."""
+    return reply.answer.kind.name == "formula" and (reply.asked.is_maths or _OPERATOR.search(reply.text) is not None)
+
+
+# What a model works out or judges for itself, no passage states.
+_OWN_ANSWERS = (_is_rating, _is_classification, _is_worked_out, _is_formula)
+
+
+class _Reader:
+    """Reads the sentences of one answer, in their order."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._has_declined = self._has_claimed = False
+
+    def assertion(self, sentence: str, *, is_last: bool) -> Assertion | None:
+        wording = self.claim_in(sentence, is_last=is_last)
+        if wording is None:
+            return None
+        is_lead, self._has_claimed = not self._has_claimed, True
+        return Assertion(wording, is_lead)
+
+    def claim_in(self, sentence: str, *, is_last: bool) -> Wording | None:
+        language = self._language
+        text = _tidied(sentence, language)
+        if not text or text.endswith(("?", "؟")):
+            return None
+        answering = answering_part(text, _ASKS_NOTHING, language)
+        if not answering or _says_what_is_missing(answering, language):
+            self._has_declined = True
+            return None
+        wording = _wording(answering, language)
+        if not is_last and _introduces(sentence, wording):
+            return None
+        return wording if wording.figures or self._has_substance(wording) else None
+
+    def _has_substance(self, wording: Wording) -> bool:
+        language, text = self._language, fold(wording.text)
+        if language.anywhere["offers"].search(text) or language.anywhere["courtesies"].search(text):
+            return False
+        if self._has_declined and language.anywhere["advice"].search(text) and not wording.names:
+            return False
+        return bool(wording.names or wording.stems - stems_of("framing_words", language))
+
+
+def _tidied(sentence: str, language: Language) -> str:
+    """Without markup, references to the passages, and any "Sure," or "Yes," that opens it."""
+    if mark := _LIST_MARK.match(sentence.replace("**", "")):
+        sentence = sentence.replace("**", "")[mark.end() :]
+    text = without_markup(sentence, is_maths=False, language=language).replace("**", "")
+    for reference in reversed(list(_reference(language).finditer(fold(text)))):
+        text = text[: reference.start(1)] + text[reference.end() :]
+    opening = _opening(language).match(fold(text))
+    return text[opening.end() :].strip() if opening else text
+
+
+@cache
+def _reference(language: Language) -> re.Pattern[str]:
+    """As in "passages 1 and 3"."""
+    number = r"\d{1,2}(?![\d.,]\d|\d)"
+    return re.compile(rf"{EDGE}{language.pattern('numbered_parts')}( ?{number}(?:(?:,|,? {language.pattern('and')}) {number})*)")
+
+
+@cache
+def _opening(language: Language) -> re.Pattern[str]:
+    names = ("greetings", "yes", "no", "assents", "apologies", "answer_markers")
+    words = "|".join(map(language.pattern, names))
+    return re.compile(rf"(?:¡?(?:{words}){EDGE} ?(?:[,.!:;。、،।—]+(?!\d)|- |$) *)+")
+
+
+def _says_what_is_missing(text: str, language: Language) -> bool:
+    return language.anywhere["not_stated"].search(fold(text)) is not None
+
+
+def _introduces(sentence: str, wording: Wording) -> bool:
+    """A heading, or a line such as "Here is a summary:"."""
+    if not (wording.text.endswith(":") or _HEADING.fullmatch(sentence)):
+        return False
+    return not wording.figures or wording.language.anywhere["introductions"].search(fold(wording.text)) is not None
+
+
+def _values(reply: Reply, language: Language) -> list[Statement]:
+    text = reply.text
+    documents = [found for found in written_json(text) if is_json(text[found.start : found.end])]
+    if not documents and is_json(text):
+        documents = list(filter(None, [valid_json(text)]))
+    values = [found.value for found in documents]
+    if not documents or calls_in_json(values[0] if len(values) == 1 else values):
+        return [Statement(text, 0, len(text))]
+    fields = (field for found in documents for field in fields_in(text, found.start, found.end))
+    return [_value(field, reply, language) for field in fields]
+
+
+def _value(field: Field, reply: Reply, language: Language) -> Statement:
+    start, end = (field.start + 1, field.end - 1) if isinstance(field.value, str) else (field.start, field.end)
+    text, key = reply.text[start:end], " ".join(key_words(field.key))
+    if not _is_extracted(field, language):
+        return Statement(text, start, end)
+    said = field.value if isinstance(field.value, str) else text
+    wording = _Reader(language).claim_in(said, is_last=True)
+    return Statement(text, start, end, wording and Assertion(wording, key=key))
+
+
+def _is_extracted(field: Field, language: Language) -> bool:
+    """A yes or no, a label, a rating and a remark are the model's own."""
+    if field.value is None or isinstance(field.value, bool) or is_commentary((field.key,), field.value):
+        return False
+    judgements = language.words["label_markers"] | language.words["rating_markers"]
+    return judgements.isdisjoint(key_words(field.key)[-1:])
