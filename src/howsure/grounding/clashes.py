@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from enum import Enum
 from typing import NamedTuple
 
+from howsure.answers.languages import fold
 from howsure.answers.terms import VALUE, stems_of
 from howsure.grounding.sources import Sources
 from howsure.grounding.wording import Clause, Wording, empty_words
@@ -28,6 +29,8 @@ class Trouble(Enum):
     NULL_STATE = "it tells of a field that is null", 2.0, False
     DISPUTED_STATE = "a field is against it, but some text may be for it", 0.15, False
     NEW_VALUE = "they do not have its value", 1.4, False
+    VALUE_OF_OTHER_THING = "they give its value for something else than was asked", 0.6, False
+    SUBJECT_NOT_FOUND = "they have its value, but no word of the question", 0.4, False
     NEW_COUNT = "they do not have a count that it spells out", 0.15, False
     NEW_NAME = "they do not have its name", 0.75, False
     MAYBE_OTHER_NAME = "they have another word in its place, which may be a name", 1.0, False
@@ -187,6 +190,8 @@ def _readings(key: frozenset[str], clause: Clause, claim: Wording) -> set[bool]:
     """Whether the clause affirms the key: both, where a negation nearby may reach it."""
     if key & clause.denied:
         return {False}
+    if claim.language.anywhere["lacking"].search(fold(claim.text)):
+        return {True, False}
     is_only_named = len(clause.stems - key) <= 1
     may_be_denied = clause.may_deny or (is_only_named and any(other.denied for other in claim.clauses))
     return {True, False} if may_be_denied else {True}
@@ -194,8 +199,7 @@ def _readings(key: frozenset[str], clause: Clause, claim: Wording) -> set[bool]:
 
 def _is_part_of_a_name(key: frozenset[str], claim: Wording) -> bool:
     """As "street" is in "State Street"."""
-    place = claim.order.index(min(key)) if min(key) in claim.stems else 0
-    return place > 0 and claim.terms[place].is_name and claim.terms[place - 1].is_name
+    return any(key < stems for stems in claim.full_names.values())
 
 
 def _says_in_prose(key: frozenset[str], number: int, sources: Sources) -> bool:

@@ -41,7 +41,7 @@ def doubt_of_wording(novelty: Novelty) -> float:
     """
     return (
         0.12 * novelty.new_words * novelty.new_share
-        + 0.8 * novelty.new_share**4
+        + 1.0 * novelty.new_share**4
         + 0.05 * max(novelty.longest_run - 1, 0)
         + 0.12 * novelty.scattered_share
         + 4 * novelty.off_topic**2

@@ -15,13 +15,21 @@ _ROUGH = 0.1
 _CONVERTED = 0.02
 # A word this far from a figure says half as much of it as its neighbour does.
 _REACH = 4
-_BACKGROUND = 0.5
+# Where another clause has such a figure too, its words are mostly about that one.
+_FROM_EARLIER_CLAUSE, _FROM_LATER_CLAUSE = 0.4, 0.1
+# A question's words, which may stand anywhere in the sentence that answers it.
+_FROM_QUESTION = 0.6
+_FROM_LINE_BEFORE = 0.25
+_UNKNOWN_WORD = 0.5
+_DATE = 2
 # Shares of what a claim says around a figure.
 _SAME_PLACE = 0.3
 _BETTER_PLACE = 0.3
+_HALF_THE_PLACE = 0.5
 _PLAINLY_SAME_PLACE = 0.6
 _VERY_SAME_PLACE = 0.8
 _FEW_WORDS = 3
+_UNDER_HEADINGS = 4
 _MOST_OPERANDS = 8
 
 
@@ -39,13 +47,15 @@ class FigureFinder:
 
     def clashes(self, claim: Wording, about: frozenset[str], lines: Sequence[int]) -> Iterator[Clash]:
         """`about` are further words that the claim is about, and `lines` those that are nearest to it."""
+        if claim.figures:
+            lines = list(dict.fromkeys([*lines, *self._sources.under(claim.stems | about, _UNDER_HEADINGS)]))
         for figure in claim.figures:
-            around = _around(claim, figure) | dict.fromkeys(about, 1.0)
+            around = _around(claim, figure) | dict.fromkeys(about, _FROM_QUESTION)
             places = sorted(_places(around, lines, self._sources), key=lambda place: -place.fit)
-            if clash := self._clash(figure, claim, places):
+            if clash := self._clash(figure, claim, places, is_bare=bool(about)):
                 yield clash
 
-    def _clash(self, figure: Figure, claim: Wording, places: list[Place]) -> Clash | None:
+    def _clash(self, figure: Figure, claim: Wording, places: list[Place], *, is_bare: bool) -> Clash | None:
         twin = next((place for place in places if states(place.value, figure)), None)
         rival = next((place for place in places if _is_rival(place, figure, claim)), None)
         if twin and opposite_bounds(twin.value, figure.value) and _is_bounded_alike(twin, claim, self._sources):
@@ -53,7 +63,7 @@ class FigureFinder:
         if twin and rival and _is_near_miss(figure, rival, places):
             return Clash(Trouble.OTHER_VALUE, rival.line)
         if twin or self._is_known(figure):
-            is_misplaced = rival is not None and _fits_better(rival.fit, twin.fit if twin else 0)
+            is_misplaced = rival is not None and _fits_better(rival.fit, twin.fit if twin else 0, is_bare=is_bare)
             return Clash(Trouble.MISPLACED_VALUE, rival.line) if rival and is_misplaced else None
         if _is_worked_out(figure, self._question, [place.value for place in places]):
             return None
@@ -68,8 +78,10 @@ class FigureFinder:
         return any(states(value, figure) for value in values)
 
 
-def _fits_better(rival: float, twin: float) -> bool:
+def _fits_better(rival: float, twin: float, *, is_bare: bool) -> bool:
     """The nearer a rival's fit is to perfect, the less of a lead it needs."""
+    if is_bare and twin == 0:
+        return rival >= _HALF_THE_PLACE
     return rival >= _PLAINLY_SAME_PLACE and rival - twin > min(_BETTER_PLACE, 2 * (1 - rival) + 0.01)
 
 
@@ -129,7 +141,7 @@ def _adds_to_date(value: Value, stated: Value) -> bool:
 
 def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     """Whether it is another value, near enough to be in the figure's place."""
-    if place.fit < _SAME_PLACE or not _are_comparable(place.value, figure.value):
+    if place.fit < _SAME_PLACE or not _are_comparable(place.value, figure.value, claim):
         return False
     if same_value(place.value, figure.value) or states(place.value, figure):
         return False
@@ -140,36 +152,46 @@ def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     return True
 
 
-def _are_comparable(a: Value, b: Value) -> bool:
-    """A field of a record often has no unit."""
+def _are_comparable(a: Value, b: Value, claim: Wording) -> bool:
+    """A field of a record often has no unit. With no word beside it, 1200 need not be a year."""
     measures = {measure_of(a), measure_of(b)}
-    may_lack_unit = isinstance(a, Amount) and isinstance(b, Amount) and "number" in measures and "Day" not in measures
-    return len(measures) == 1 or may_lack_unit
+    if len(measures) == 1:
+        return True
+    if not (isinstance(a, Amount) and isinstance(b, Amount)):
+        return False
+    return "money" in measures and not claim.stems if "Day" in measures else "number" in measures
 
 
 def _is_bounded_alike(twin: Place, claim: Wording, sources: Sources) -> bool:
     """ "Not over $50" does not contradict "up to $50"."""
-    clauses = [*claim.clauses, *sources.lines[twin.line].wording.clauses]
-    return twin.fit >= _PLAINLY_SAME_PLACE and not any(clause.may_deny for clause in clauses)
+    terms = [*claim.terms, *sources.lines[twin.line].wording.terms]
+    return twin.fit >= _PLAINLY_SAME_PLACE and not any(term.is_negated for term in terms)
 
 
 def _around(wording: Wording, figure: Figure) -> dict[Hashable, float]:
-    """How near to the figure each word of its sentence is, from 0 to 1. A date beside it counts as a word."""
+    """How much each word of its sentence says of the figure, from 0 to 1. A date beside it counts as a word."""
+    own = wording.clause_at[figure.place]
+    measure = measure_of(figure.value)
+    taken = {wording.clause_at[other.place] for other in wording.figures if measure_of(other.value) == measure} - {own}
     found: dict[Hashable, float] = {}
     for key, place in wording.landmarks:
         if place != figure.place:
-            found[key] = max(found.get(key, 0), _REACH / (_REACH - 1 + abs(place - figure.place)))
+            nearness = _REACH / (_REACH - 1 + abs(place - figure.place))
+            if wording.clause_at[place] in taken:
+                nearness *= _FROM_EARLIER_CLAUSE if place < figure.place else _FROM_LATER_CLAUSE
+            found[key] = max(found.get(key, 0), nearness)
     return found
 
 
 def _places(around: dict[Hashable, float], lines: Sequence[int], sources: Sources) -> Iterator[Place]:
     known = (key for key in around if key in sources.stems or sources.holding(key))
-    weights = {key: around[key] * sources.rarity(key) for key in known}
+    weights = {key: around[key] * sources.rarity(key) * (1 if isinstance(key, str) else _DATE) for key in known}
     unknown = math.fsum(nearness for key, nearness in around.items() if key not in weights)
-    total = math.fsum(weights.values()) + _BACKGROUND * unknown
+    total = math.fsum(weights.values()) + _UNKNOWN_WORD * unknown
     for number in lines:
         line, before = sources.lines[number], sources.before(number)
-        background = dict.fromkeys(before.wording.stems if before else (), _BACKGROUND / 2)
+        leads_up = before is not None and not before.wording.figures
+        background = dict.fromkeys(before.wording.stems if before and leads_up else (), _FROM_LINE_BEFORE)
         for figure in line.wording.figures:
             theirs = background | dict.fromkeys(line.topic, 1.0) | _around(line.wording, figure)
             shared = (weight * min(theirs.get(stem, 0) / around[stem], 1) for stem, weight in weights.items())

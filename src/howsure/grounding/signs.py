@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
-from howsure.answers.terms import stems_of, terms
+from howsure.answers.terms import PRICE, stems_of, terms
 from howsure.answers.tokens import plain
 from howsure.grounding.clashes import Clash, Trouble, denials, flag_clashes, replacements
 from howsure.grounding.figures import FigureFinder
@@ -16,7 +16,6 @@ from howsure.grounding.wording import Wording, empty_words
 _NEAREST = 6
 _FEW_WORDS = 2
 _LONGEST_QUESTION = 2000
-_LONGEST_PHRASE = 4
 _TITLE = re.compile(r"[^:]{1,50}: (?=\w+ [a-z])\w+")
 # How new a word is, from 0 to 1.
 _FROM_QUESTION = 0.3
@@ -43,7 +42,7 @@ class Signs(NamedTuple):
     clashes: list[Clash]
     nearest: int | None
     """The line that is most like the claim."""
-    keys: frozenset[object]
+    keys: frozenset[Hashable]
     """What to look it up by: its own words and values, and for a bare answer the question's."""
     is_bare: bool
 
@@ -60,7 +59,8 @@ class Inspector:
     def signs(self, claim: Wording, *, key: str = "", is_lead: bool = False) -> Signs:
         """`key` is that of a value in JSON. The lead is an answer's first claim."""
         sources = self._sources
-        words = claim.stems - empty_words(claim.language)
+        # "Price" and "free" are one stem, which any price would bear out.
+        words = claim.stems - empty_words(claim.language) - ({PRICE} & sources.stems)
         is_bare = is_lead and not key and self._is_bare(claim, words)
         about = self._asking - claim.stems if is_bare else frozenset(term.stem for term in terms(key, claim.language))
         lines = sources.nearest(claim.keys | about, _NEAREST)
@@ -76,14 +76,16 @@ class Inspector:
         stated = len(claim.figures) - len(figure_clashes)
         novelty = self._novelty(claim, words, new, lines, stated)
         if is_bare and own_lines and not self._asked.wants_essay:
-            novelty = novelty._replace(off_topic=self._off_topic(own_lines[0]))
+            novelty = novelty._replace(off_topic=self._off_topic(claim, own_lines[0]))
+            if not figure_clashes and (trouble := self._mismatch(claim, own_lines[0])):
+                clashes.append(Clash(trouble, own_lines[0]))
         return Signs(novelty, clashes, lines[0] if lines else None, claim.keys | about, is_bare)
 
     def _is_bare(self, claim: Wording, words: frozenset[str]) -> bool:
         """A value, a name or a phrase, which says something only together with its question."""
         added = words - self._asking
         adds_little = len(added - claim.names) <= _FEW_WORDS * _terms_a_word(claim)
-        return _is_phrase(claim) or (adds_little and bool(claim.figures or added & claim.capitalised))
+        return claim.is_phrase or (adds_little and bool(claim.figures or added & claim.capitalised))
 
     def _own_lines(self, claim: Wording, about: frozenset[str]) -> list[int]:
         """The lines that have most of the answer, with the one nearest to its question first."""
@@ -100,9 +102,31 @@ class Inspector:
         carried = stems & before.wording.stems - own if before else frozenset()
         return sources.weight(own) + _FROM_LINE_BEFORE * sources.weight(carried)
 
-    def _off_topic(self, own_line: int) -> float:
-        best = max((self._fit(self._asking, number) for number in self._sources.nearest(self._asking, 2)), default=0)
-        return max(best - self._fit(self._asking, own_line), 0) / self._sources.weight(self._asking) if best else 0
+    def _off_topic(self, claim: Wording, own_line: int) -> float:
+        sources = self._sources
+        others = [number for number in sources.nearest(self._asking, 2) if self._may_answer(number, claim)]
+        if not others:
+            return 0
+        best = max(self._fit(self._asking, number) for number in others)
+        return max(best - self._fit(self._asking, own_line), 0) / sources.weight(self._asking)
+
+    def _may_answer(self, number: int, claim: Wording) -> bool:
+        """Where the answer is a name, only a line with a name offers another."""
+        return not claim.names or bool(self._sources.lines[number].wording.names - self._asking)
+
+    def _mismatch(self, claim: Wording, own_line: int) -> Trouble | None:
+        """Whether a bare figure stands in a line that has no word of a short question."""
+        sources, line = self._sources, self._sources.lines[own_line]
+        subject = self._asking - stems_of("general_words", claim.language)
+        if not (claim.figures and 0 < len(subject) <= _FEW_WORDS and claim.language is self._asked.language):
+            return None
+        known = line.wording.stems | line.topic
+        is_about_another_thing = len(line.wording.stems - empty_words(claim.language)) > 1
+        if not is_about_another_thing or known & (self._asking | claim.stems):
+            return None
+        if subject & sources.stems:
+            return Trouble.VALUE_OF_OTHER_THING
+        return None if any(map(sources.has_relative_of, subject)) else Trouble.SUBJECT_NOT_FOUND
 
     def _new_words(self, claim: Wording, words: frozenset[str]) -> dict[str, float]:
         """Those that the passages lack, each with how new it is."""
@@ -147,7 +171,7 @@ def _terms_a_word(claim: Wording) -> int:
 
 def _names(claim: Wording, *, stands_alone: bool) -> frozenset[str]:
     """An answer of a word or two, with no figure, is taken for a name unless it is in lower case."""
-    if not stands_alone or claim.figures or not _is_phrase(claim):
+    if not stands_alone or claim.figures or not claim.is_phrase:
         return claim.names - _capitalised_for_show(claim)
     if claim.language.is_unspaced:
         return claim.stems
@@ -158,9 +182,3 @@ def _capitalised_for_show(claim: Wording) -> set[str]:
     """As in "Scope of Coverage: Large firms are covered"."""
     title = _TITLE.match(claim.text)
     return {term.stem for term in terms(title[0], claim.language)} if title else set()
-
-
-def _is_phrase(claim: Wording) -> bool:
-    if claim.language.is_unspaced:
-        return len(claim.text) <= 2 * _LONGEST_PHRASE
-    return len(claim.text.split()) <= _LONGEST_PHRASE

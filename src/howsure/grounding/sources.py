@@ -4,9 +4,10 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 
 from howsure.answers.asked import Asked
-from howsure.answers.languages import english
+from howsure.answers.languages import Language, english
 from howsure.answers.terms import terms
 from howsure.answers.values.records import Amount, Value
 from howsure.core.lazy import cached
@@ -25,7 +26,7 @@ class Sources:
         self.passages = passages
         self.lines: list[Line] = []
         self._passage_of: list[int] = []
-        sizes: Counter = Counter()
+        sizes: Counter[Language] = Counter()
         for number, text in enumerate(passages):
             if text.strip():
                 passage = read_passage(text, asked.language if asked.text else None)
@@ -45,6 +46,20 @@ class Sources:
 
     def holding(self, key: Hashable) -> list[int]:
         return self._holding.get(key, [])
+
+    def under(self, stems: frozenset[str], count: int) -> list[int]:
+        """The lines with figures whose headings share most with these words."""
+        topics = [topic for topic in self._figures_under if not topic.isdisjoint(stems)]
+        topics.sort(key=lambda topic: -self.weight(topic & stems))
+        return list(islice((number for topic in topics for number in self._figures_under[topic]), count))
+
+    @cached
+    def _figures_under(self) -> dict[frozenset[str], list[int]]:
+        found: defaultdict[frozenset[str], list[int]] = defaultdict(list)
+        for number, line in enumerate(self.lines):
+            if line.topic and line.wording.figures:
+                found[line.topic].append(number)
+        return found
 
     def before(self, number: int) -> Line | None:
         """The line before, in the same passage."""

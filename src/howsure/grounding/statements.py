@@ -95,8 +95,12 @@ def _is_formula(reply: Reply) -> bool:
     return reply.answer.kind.name == "formula" and (reply.asked.is_maths or _OPERATOR.search(reply.text) is not None)
 
 
+def _is_yes_or_no(reply: Reply) -> bool:
+    return reply.answer.kind.name == "verdict" and not _tidied(reply.text, reply.said.language)
+
+
 # What a model works out or judges for itself, no passage states.
-_OWN_ANSWERS = (_is_rating, _is_classification, _is_worked_out, _is_formula)
+_OWN_ANSWERS = (_is_rating, _is_classification, _is_worked_out, _is_formula, _is_yes_or_no)
 
 
 class _Reader:
@@ -125,7 +129,7 @@ class _Reader:
         wording = _wording(answering, language)
         if not is_last and _introduces(sentence, wording):
             return None
-        return wording if wording.figures or self._has_substance(wording) else None
+        return wording if _has_digits(wording) or self._has_substance(wording) else None
 
     def _has_substance(self, wording: Wording) -> bool:
         language, text = self._language, fold(wording.text)
@@ -133,7 +137,11 @@ class _Reader:
             return False
         if self._has_declined and language.anywhere["advice"].search(text) and not wording.names:
             return False
-        return bool(wording.names or wording.stems - stems_of("framing_words", language))
+        return bool(wording.figures or wording.names or wording.stems - stems_of("framing_words", language))
+
+
+def _has_digits(wording: Wording) -> bool:
+    return any(character.isdigit() for figure in wording.figures for character in figure.text)
 
 
 def _tidied(sentence: str, language: Language) -> str:

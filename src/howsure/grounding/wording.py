@@ -16,6 +16,7 @@ from howsure.core.lazy import cached
 
 _LONGEST_SENTENCE = 700
 _LONGEST_LIST_ITEM = 3
+_LONGEST_PHRASE = 4
 _HALF_DAY = 720
 # As in Wi-Fi, e-mail and take-out, which are as often written in one word.
 _LOOSE_HYPHEN = re.compile(r"\b(?:(?i:wi|e|co|re|pre|non)-(?=[A-Za-z])|[A-Za-z]+-(?=(?i:out|line)\b))")
@@ -85,6 +86,13 @@ class Wording:
     def __hash__(self) -> int:
         return hash(self.text)
 
+    @property
+    def is_phrase(self) -> bool:
+        """A few words, such as a name or an amount."""
+        if self.language.is_unspaced:
+            return len(self.text) <= 2 * _LONGEST_PHRASE
+        return len(self.text.split()) <= _LONGEST_PHRASE
+
     @cached
     def keys(self) -> frozenset[Hashable]:
         """What it is looked up by."""
@@ -98,6 +106,11 @@ class Wording:
             if measure_of(figure.value) in ("Day", "Weekday"):
                 found += [(handle, figure.place) for handle in handles(figure.value)]
         return found
+
+    @cached
+    def clause_at(self) -> list[int]:
+        """The number of each term's clause."""
+        return [number for number, part in enumerate(self._parts) for _ in part]
 
     @cached
     def names(self) -> frozenset[str]:
