@@ -22,7 +22,7 @@ _LESS_EXACT = Agreement(0.8)
 def agreement_of(a: Reply, b: Reply) -> Agreement:
     kind = a.answer.kind
     # Even where the question was not seen to ask for one.
-    if {a.said.opening_verdict, b.said.opening_verdict} == {True, False} and kind not in (OPTION, RATING):
+    if (verdict := a.said.opening_verdict) is not None and b.said.opening_verdict is (not verdict) and kind not in (OPTION, RATING):
         return DIFFERENT
     if kind is not b.answer.kind:
         return _across_kinds(a, b)

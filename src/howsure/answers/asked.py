@@ -170,6 +170,10 @@ class Asked:
         return [] if self.is_problem and not self.is_numbered else self._offered
 
     @cached
+    def offers_answers(self) -> bool:
+        return bool(self.options or self.labels or self.scale or self.wants_verdict or self.is_maths)
+
+    @cached
     def _bracketed(self) -> list[str]:
         """Names in brackets are more often what the question is about."""
         text = " ".join(self._instructions)

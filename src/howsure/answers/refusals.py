@@ -35,13 +35,13 @@ class _Refusals:
         return self._contraction.sub(lambda short: self._spelled_out[short[0]], text) if self._spelled_out else text
 
     def may_decline(self, text: str) -> bool:
-        return self._hints is None or not self._hints.isdisjoint(ascii_words(text.encode("ascii", "replace").decode()))
+        return self._hints is None or not self._hints.isdisjoint(ascii_words(text))
 
     def declines(self, sentence: str) -> bool:
         # Titles decline too: "I Don't Know How to Love Him".
         if not self.may_decline(sentence) or _TITLE.match(sentence):
             return False
-        text = self.spelled_out(_QUOTED.sub("", sentence))
+        text = self.spelled_out(_QUOTED.sub("", sentence) if '"' in sentence else sentence)
         lists = self._language.anywhere
         if lists["inability"].search(text) and not lists["reasons"].search(text) and not any(map(str.isdigit, text)):
             return True
@@ -53,7 +53,7 @@ _refusals = cache(_Refusals)
 
 def _hints(language: Language) -> frozenset[str]:
     """A word from every phrase that a refusal needs. Most answers hold none, and this check is many times cheaper."""
-    hints = {"i", "not", "no", "cannot", "you", "my", "t", "dont", "cant"}
+    hints = {"i", "not", "no", "cannot", "you", "my", "t", "dont", "cant", "ai"}
     for rule in language.declines:
         uncovered = [[ascii_words(phrase) for phrase in phrases_of(entries)] for entries in rule]
         uncovered = [[words for words in phrases if hints.isdisjoint(words)] for phrases in uncovered]
@@ -69,7 +69,7 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
         return ""
     if text.endswith(("?", "؟")) and _only_asks_back(text, asked, language):
         return ""
-    if not refusals.may_decline(text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} {text[-_EDGE:]}"):
+    if not refusals.may_decline(text if len(text) <= _EDGE else f"{text[: _EDGE // 2]} {text[-_EDGE // 4 :]}"):
         return text
     opening = sentences(text[: 2 * _EDGE], _OPENING_SENTENCES)
     for at, sentence in enumerate(opening):
@@ -77,7 +77,7 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
             if at and _says_something(opening[0], asked, language):
                 break
             return _beside_refusal(text[text.index(sentence) :], asked, language)
-    last = "".join(sentences(text[-_EDGE:])[-1:])
+    last = text[max(text.rfind(". ", 0, -1), text.rfind("\n"), len(text) - _EDGE, 0) :].lstrip(". \n")
     concludes = len(opening) > 1 and language.next["conclusions"].match(fold(last))
     return "" if concludes and (refusals.declines(last) or _is_bare_refusal(last[concludes.end() :], language)) else text
 

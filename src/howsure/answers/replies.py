@@ -56,7 +56,7 @@ class Reply:
             # The option may come as JSON, or in a fence.
             inner = Said(self._structure.text, self.asked) if self._structure and self._structure.text else self.said
             return OPTION.read(inner) or PROSE.read(self.said)
-        return self._structure or _first_reading(KINDS, self.said) or PROSE.read(self.said)
+        return self._structure or _first_reading(_possible_kinds(self.said), self.said) or PROSE.read(self.said)
 
     @property
     def final(self) -> Answer | None:
@@ -77,6 +77,17 @@ class Reply:
         if self.said.cut_off and not self.final and (self.asked.options or not had_answered(self.said)):
             return "cut_off"
         return "no_option" if self.asked.choices and self.answer.kind is not OPTION else None
+
+
+def _possible_kinds(said: Said) -> tuple[Kind, ...]:
+    """Only a shortcut: a few plain words, to a question that offers nothing, can be little but a value or a name."""
+    if not said.is_plain or said.asked.offers_answers or len(said.text) < 3 or said.language.code != "en":
+        return KINDS
+    if said.text.isdigit():
+        return (QUANTITY,)
+    if said.facts.values or said.opening_verdict is not None or said.text.startswith(("Option", "option")):
+        return KINDS
+    return (ITEMS,) if " and " in said.text else ()
 
 
 def _first_reading(kinds: tuple[Kind, ...], said: Said) -> Answer | None:

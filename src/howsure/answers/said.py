@@ -16,7 +16,7 @@ DECORATION = " \t\n*_`\"'.。।!,;:"
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _BOLD_MARK = re.compile(r"(?<![\w)])\*\*|\*\*(?![\d(])|(?<=[^\x00-\x7f])\*\*")
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]*>>")
-_ONLY_WORDS = re.compile(r"[A-Za-z\d ]{1,19}")
+_ONLY_WORDS = re.compile(r"[A-Za-z\d][A-Za-z\d '-]{0,80}\.?")
 _END = 1200
 
 
@@ -31,6 +31,8 @@ class Said:
         """As written, less any reasoning."""
         self.asked = asked
         self.cut_off = cut_off
+        self.is_plain = _ONLY_WORDS.fullmatch(text) is not None and "nswer" not in text
+        """One short clause with nothing around it, as many replies are. Most of the work below can then be skipped."""
 
     @cached
     def language(self) -> Language:
@@ -40,7 +42,7 @@ class Said:
     def tidied(self) -> str:
         """Without markup and pleasantries, but with any disclaimer."""
         text, language = self.text, self.language
-        if _ONLY_WORDS.fullmatch(text):
+        if self.is_plain:
             return text
         text = without_markup(text, is_maths="[" in text and self.asked.is_maths, language=language)
         return without_pleasantries(after_named_reasoning(text, language), language)
@@ -63,7 +65,7 @@ class Said:
     @cached
     def statement(self) -> str | None:
         """What follows "Answer:" and its kin, or stands in a box."""
-        if len(self.marked) < 4:
+        if self.is_plain and self.language.code == "en":
             return None
         stated = stated_answer(self.marked, self.language, cut_off=self.cut_off, has_options=bool(self.asked.options))
         return stated and without_latex(stated).strip()
@@ -71,7 +73,9 @@ class Said:
     @cached
     def whole(self) -> str:
         """The stated answer, or else all that the reply says."""
-        return unmarked(self.statement) if self.statement else without_latex(self.body)
+        if self.statement:
+            return unmarked(self.statement)
+        return self.body if self.is_plain else without_latex(self.body)
 
     @cached
     def bare(self) -> str:
@@ -85,6 +89,8 @@ class Said:
     @cached
     def sentences(self) -> list[str]:
         """Of `marked`. The middle of a long reply is left out, as its answer is at one end."""
+        if self.is_plain:
+            return [self.marked]
         text = self.marked if len(self.marked) <= 2 * _END else f"{self.marked[:_END]}\n{self.marked[-_END:]}"
         return sentences(without_latex(_CALCULATOR_NOTE.sub("", text)))
 
@@ -102,6 +108,11 @@ class Said:
         if len(self.sentences) < 2:
             return False
         return self.is_working or bool(self.language.next["conclusions"].match(fold(self.sentences[-1]).lstrip("*")))
+
+    def shrink(self) -> None:
+        """Results outlive their comparison, and the facts of thousands would fill memory. They can be read again."""
+        for name in ("facts", "sentences", "emphasised"):
+            vars(self).pop(name, None)
 
     @cached
     def facts(self) -> Facts:

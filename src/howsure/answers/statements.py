@@ -29,9 +29,10 @@ def _marker(language: Language, name: str) -> re.Pattern[str]:
 
 
 def _markers(folded: str, language: Language, name: str) -> list[re.Match[str]]:
-    if not any(map(folded.__contains__, language.words[name])):
+    places = [place for word in language.words[name] if (place := folded.find(word)) >= 0]
+    if not places:
         return []
-    found = _marker(language, name).finditer(folded)
+    found = _marker(language, name).finditer(folded, min(places))
     return [marker for marker in found if language.is_unspaced or not folded[marker.start() - 1 : marker.start()].isalpha()]
 
 
@@ -76,7 +77,7 @@ def stated_answer(
     """The last answer that the text states in full. Expects `plain` text."""
     language, folded = language or language_of(text), fold(text)
     ends = [(marker.start(), marker.end()) for marker in _markers(folded, language, "answer_markers")]
-    if "####" in folded or "ans" in folded or "a:" in folded:
+    if "####" in folded or "\nans" in f"\n{folded}" or "a:" in folded:
         notations = (m for m in _NOTATION.finditer(f"\n{folded}") if not (has_options and m["short"]))
         ends += [(notation.start(), notation.end() - 1) for notation in notations]
     boxes = list(_BOX.finditer(text)) if "box" in text else []

@@ -26,7 +26,7 @@ _PIECE = regex.compile(
     regex.VERSION1,
 )
 _ASCII_PIECE = re.compile(
-    rf"(?:[A-Z]\.){{2,}}|[A-Za-z][A-Za-z\d]*(?:(?<=\bno)-\w+|'t\b|\+\+|#)?|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
+    rf"[A-Za-z](?:(?<=[A-Z])\.(?:[A-Z]\.)++|[A-Za-z0-9]*+(?:-(?<=\bno-)\w+|'t\b|\+\+|#)?)|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
 )
 _UNSPACED_WORD = regex.compile(rf"[{_UNSPACED}]")
 _KANA = regex.compile(r"(\p{Hiragana})|[\p{Katakana}ー]")
@@ -58,9 +58,7 @@ class Term(NamedTuple):
 class _Piece(NamedTuple):
     """What a word, number or pause adds to a sentence."""
 
-    affirmed: tuple[Term, ...] = ()
-    negated: tuple[Term, ...] = ()
-    """The same terms after a negation."""
+    terms: tuple[Term, ...] = ()
     negates: bool | None = None
     """Whether what follows is negated. None leaves that as it is."""
     ends_clause: bool = False
@@ -82,10 +80,11 @@ def clauses(sentence: str, language: Language) -> list[list[Term]]:
         sentence = vocabulary.parted(sentence)
     found: list[list[Term]] = [[]]
     is_negated, pieces = False, vocabulary.opening
-    for text in (_ASCII_PIECE if sentence.replace(VALUE, "").isascii() else _PIECE).findall(sentence):
+    is_ascii = sentence.isascii() or sentence.replace(VALUE, "").isascii()
+    for text in (_ASCII_PIECE if is_ascii else _PIECE).findall(sentence):
         if text != "I" or _REGNAL.search(sentence):
-            affirmed, negated, negates, ends_clause = pieces[text]
-            found[-1] += negated if is_negated else affirmed
+            added, negates, ends_clause = pieces[text]
+            found[-1] += map(_negated, added) if is_negated else added
             if negates is not None:
                 if negates and not is_negated and vocabulary.negates_backwards:
                     found[-1] = list(map(_negated, found[-1]))
@@ -103,7 +102,7 @@ def opposite_of(word: str) -> str:
 def _negated(term: Term) -> Term:
     if term.stem == VALUE or term.is_negated:
         return term
-    return term._replace(text=opposite_of(term.word))
+    return Term(opposite_of(term.word), *term[1:])
 
 
 class _Vocabulary:
@@ -117,7 +116,9 @@ class _Vocabulary:
         self._listed = frozenset(listed)
         # Where particles are joined to words, function words stand apart, and must not be cut out of others.
         parting = ["negations", "breaks", "not_negative", *([] if "endings" in language.lists else ["function_words"])]
-        self._known = re.compile(any_of([*listed, *(word for name in parting for word in language.phrases(name))]))
+        known = [*listed, *(word for name in parting for word in language.phrases(name))]
+        self._known = re.compile(any_of(known if language.is_unspaced else []))
+        self._negative_prefix = re.compile(language.pattern("negative_prefixes"))
         self._ending = re.compile(f"(?<=.){language.pattern('endings')}$")
 
     def parted(self, sentence: str) -> str:
@@ -142,7 +143,7 @@ class _Vocabulary:
         if text in _PAUSES:
             return _Piece(negates=False)
         if text == VALUE:
-            return _Piece(*[(Term(VALUE, False, VALUE, VALUE, False),)] * 2)
+            return _Piece((Term(VALUE, False, VALUE, VALUE, False),))
         if text[0].isdecimal():
             return _saying([_ORDINAL.sub("", text).replace(",", "").lstrip("0") or "0"], specific=True)
         has_capital = text[0].isupper() and ("capital_nouns" not in self._language.traits or text.isupper())
@@ -166,9 +167,9 @@ class _Vocabulary:
         stem = lower if lower[-1] in "+#" else self._stem(lower)
         if stem in self._meanings:
             return self._meanings[stem]
-        prefix = next((prefix for prefix in language.words["negative_prefixes"] if lower.startswith(prefix)), "")
-        root = lower.removeprefix(prefix)
-        if prefix and len(root) >= _SHORTEST_ROOT and not language.next["not_negative"].fullmatch(lower):
+        prefix = self._negative_prefix.match(lower)
+        root = lower[prefix.end() :] if prefix else ""
+        if len(root) >= _SHORTEST_ROOT and not language.next["not_negative"].fullmatch(lower):
             return opposite_of(self._meanings.get(self._stem(root), self._stem(root)))
         return "usa" if lower == "us" and language.code == "en" else stem
 
@@ -190,5 +191,4 @@ def stems_of(name: str, language: Language) -> frozenset[str]:
 
 
 def _saying(words: Sequence[str], *, specific: bool, is_name: bool = False) -> _Piece:
-    affirmed = tuple(Term(word, specific, word.removeprefix(NEGATED), word, is_name) for word in words)
-    return _Piece(affirmed, tuple(map(_negated, affirmed)))
+    return _Piece(tuple([Term(word, specific, word.removeprefix(NEGATED), word, is_name) for word in words]))

@@ -21,14 +21,16 @@ _CITATION = re.compile(
     r"|(?:Per|According to|Under) (?i:section|clause|article|page|passage|document) [\d.]{1,9}, )"
 )
 _NUMBERED_CITATION = re.compile(r"(\w{0,20}+)([^\w\s\[=:∈]{0,4}+) ?(?:\[\d{1,2}(?:[,-] ?\d{1,2}){0,9}\])++(?![\]({\w])")
+_MAY_CITE = re.compile(r"\([A-Za-z]{3,8}(?::| \d{1,2}\))")
 _BRACKETED = re.compile(r"\[\d")
 _SOURCES = re.compile(r"\n\W{0,4}(?i:sources?|references?|quellen?|fuentes?|fontes?)\W{0,2}:")
 _LINK = re.compile(r"\[([^\[\]\n]{1,100})\]\((?:https?://|/|#)[^()\s]{0,300}\)")
 _BOLD = re.compile(r"\*\*\*|(?<!\w)__(?=\w)|(?<=\w)__(?!\w)|```\w*+|`")
-_ITALIC = re.compile(r"(?<![\w*)])\*(?=[^\W\d])([^*\n]{1,100})(?<=[^\s*])\*(?![\w*])")
-_LINE_MARKUP = re.compile(r"^(?:#{1,6} (?![-$]?\d[\d,./]*\s*$)|> |[-*_]{3,}$)", re.MULTILINE)
-_BULLET = re.compile(r"^[ \t]{0,8}(?:[*•+·・]|-(?= )) ?(?<![*+])", re.MULTILINE)
-_NUMBERED = re.compile(r"^[ \t]{0,8}(\*\*)?\d{1,2}[.)、] ?(?!\d)", re.MULTILINE)
+_ITALIC = re.compile(r"\*(?<![\w*)]\*)(?=[^\W\d])([^*\n]{1,100})(?<=[^\s*])\*(?![\w*])")
+# These open with the line break, and not with ^, because `re` finds a fixed character many times faster.
+_LINE_MARKUP = re.compile(r"\n(?:#{1,6} (?![-$]?\d[\d,./]*\s*$)|> |[-*_]{3,}$)", re.MULTILINE)
+_BULLET = re.compile(r"\n[ \t]{0,8}(?:[•·・] ?|[-*+] )")
+_NUMBERED = re.compile(r"\n[ \t]{0,8}(\*\*)?\d{1,2}[.)、] ?(?!\d)")
 _TABLE_RULE = re.compile(r"^\|[^\n]*+\n\|[-:| ]++$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^\| ?([^|\n]*+)\|([^\n]*+)$", re.MULTILINE)
 _CLOSING = 240
@@ -45,12 +47,14 @@ def without_markup(text: str, *, is_maths: bool, language: Language) -> str:
         text = _NUMBER_TAG.sub(r"\nScore: \2\n", _ANSWER_TAG.sub(r"\nAnswer: \2\n", text))
     if ":" in text or "<|" in text:
         text = _without_run_on(text)
-    if "[" in text or "【" in text or "(" in text or text.startswith(("Per ", "According", "Under ")):
+    if "[" in text or "【" in text or _MAY_CITE.search(text) or text.startswith(("Per ", "According", "Under ")):
         text = _CITATION.sub("", _LINK.sub(r"\1", text))
         if not is_maths and _BRACKETED.search(text):
             text = _without_numbered_citations(text, language)
-    if "*" in text or "`" in text or "__" in text:
-        text = _ITALIC.sub(r"\1", _BOLD.sub("**", text))
+    if "***" in text or "`" in text or "__" in text:
+        text = _BOLD.sub("**", text)
+    if "*" in text:
+        text = _ITALIC.sub(r"\1", text)
     if "\n" in text or text[:1] in "#>":
         text = _as_plain_lines(text)
     return text.strip()
@@ -77,9 +81,9 @@ def _without_numbered_citations(text: str, language: Language) -> str:
 
 
 def _as_plain_lines(text: str) -> str:
-    text = _BULLET.sub("- ", _LINE_MARKUP.sub("", text))
+    text = _BULLET.sub("\n- ", _LINE_MARKUP.sub("\n", f"\n{text}"))
     if len(_NUMBERED.findall(text)) > 1:
-        text = _NUMBERED.sub(r"- \1", text)
+        text = _NUMBERED.sub(r"\n- \1", text)
     if "|" in text and _TABLE_RULE.search(text):
         text = _TABLE_ROW.sub(lambda row: f"- {row[1].strip()}:{row[2].replace('|', '').rstrip()}", _TABLE_RULE.sub("", text))
     return text
@@ -94,7 +98,9 @@ def without_pleasantries(text: str, language: Language) -> str:
     if greeting := _greeting(language).match(fold(text[:120])):
         text = text[greeting.end() :]
     closing = text[-_CLOSING:]
-    if len(text) < 20 or not ("!" in closing or "?" in closing or "؟" in closing or _offers(closing, language)):
+    # Most replies end in a full stop, and then only their last sentence need be looked at.
+    last = closing[max(closing.rfind(". "), closing.rfind("\n"), closing.rfind("。", 0, -1), 0) :]
+    if not ("!" in closing or "?" in closing or "؟" in closing or (last != closing and _offers(last, language))):
         return text
     parts = sentences(closing)
     while len(parts) > 1 and _is_farewell(parts[-1], language):

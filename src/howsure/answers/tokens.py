@@ -46,7 +46,7 @@ _tokens_of: Memo[list[str]] = Memo(lambda chunk: _TOKEN.findall(chunk.casefold()
 
 def ascii_words(text: str) -> list[str]:
     """Its runs of letters and digits, in lower case."""
-    return text.encode().translate(_LETTERS_AND_SPACES).decode().split()
+    return text.encode("ascii", "replace").translate(_LETTERS_AND_SPACES).decode().split()
 
 
 def tokens(text: str) -> list[str]:

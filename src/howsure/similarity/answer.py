@@ -35,12 +35,15 @@ class AnswerSimilarity(Similarity):
 
     def compare(self, replies: Sequence[Reply]) -> Compared:
         size = len(replies)
-        answers, in_doubt = np.ones((size, size)), np.zeros((size, size), bool)
         if size == 1:
-            return Compared(answers, in_doubt)
+            return Compared(np.ones((1, 1)), np.zeros((1, 1), bool))
+        scores, doubts = [1.0] * size**2, [False] * size**2
         for i, j in combinations(range(size), 2):
             score, settled = agreement_of(replies[i], replies[j])
-            answers[i, j] = answers[j, i] = score
-            in_doubt[i, j] = in_doubt[j, i] = not settled
+            scores[i * size + j] = scores[j * size + i] = score
+            doubts[i * size + j] = doubts[j * size + i] = not settled
+        for reply in replies:
+            reply.said.shrink()
+        answers, in_doubt = np.array(scores).reshape(size, size), np.array(doubts).reshape(size, size)
         wording = rouge_l([tokens(reply.body) or [reply.body] for reply in replies])
         return Compared(answers + _WORDING_SHARE * (wording - answers), in_doubt)

@@ -31,9 +31,13 @@ class Conflict(Enum):
 
 def conflict_between(a: Facts, b: Facts) -> Conflict | None:
     """Detail that only one of them gives is no conflict."""
+    if not (a.values or b.values or a.denies or b.denies) and a.stems != b.stems and _one_only_adds(a, b):
+        return None
     if a.values and b.values and _values_conflict(a, b):
         return Conflict.VALUE
-    pairs, light = _aligned(a.clauses, b.clauses), stems_of("light_words", a.language)
+    # A bare name or two is only ever the same or another, and most replies deny nothing.
+    is_worth_aligning = a.denies or b.denies or min(len(a.stems), len(b.stems)) > 2
+    pairs, light = _aligned(a.clauses, b.clauses) if is_worth_aligning else [], stems_of("light_words", a.language)
     if any(_denies(ours, theirs, light) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
         return Conflict.DENIAL
     if (a.asked.wants_order or (a.tells_steps and b.tells_steps)) and _order_differs(a, b):
@@ -41,6 +45,13 @@ def conflict_between(a: Facts, b: Facts) -> Conflict | None:
     if any(_names_differ(ours, theirs, a, b) for ours, theirs in pairs) or has_swapped_words(a, b):
         return Conflict.NAME
     return Conflict.WORDING if not _name_one_thing(a, b) and has_replaced_words(a, b) else None
+
+
+def _one_only_adds(a: Facts, b: Facts) -> bool:
+    """Only a shortcut: one has all the words of the other, and adds none that narrow them."""
+    narrowing = stems_of("limiting_words", a.language)
+    holds_other = a.stems < b.stems or b.stems < a.stems
+    return holds_other and narrowing.isdisjoint(a.stems ^ b.stems) and not (a.degrees or b.degrees or a.asked.wants_order)
 
 
 def _name_one_thing(a: Facts, b: Facts) -> bool:
@@ -51,6 +62,8 @@ def _name_one_thing(a: Facts, b: Facts) -> bool:
 
 
 def _values_conflict(a: Facts, b: Facts) -> bool:
+    if len(a.values) == len(b.values) == 1 and a.values[0].value == b.values[0].value:
+        return False
     keys_a, keys_b = ({stated.key for stated in facts.values} for facts in (a, b))
     # Those with no exact twin first, so that one change among hundreds is still seen.
     ours = sorted(a.values, key=lambda stated: stated.key in keys_b)[:MOST_PAIRED_VALUES]
@@ -141,8 +154,7 @@ def _denies(x: Clause, y: Clause, light: frozenset[str]) -> bool:
 
 def _denies_head(a: Facts, b: Facts) -> bool:
     """Whether the answer of one is in the other only to be ruled out."""
-    head = b.head
-    if not head.is_certain or not any(clause.negated for clause in a.clauses):
+    if not a.denies or not (head := b.head).is_certain:
         return False
     negated = {term.word for term in a.terms if term.is_negated} - {term.word for term in a.terms if not term.is_negated}
     return head.words <= negated and not any(term.is_negated and term.word in head.words for term in b.terms)

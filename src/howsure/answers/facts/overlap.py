@@ -22,6 +22,9 @@ _NEAR_MISS = 0.45
 
 def overlap_of(a: Facts, b: Facts) -> float:
     """From 0 to 1."""
+    may_match_otherwise = (a.values and b.values) or a.has_acronym or b.has_acronym
+    if not may_match_otherwise and a.weights.keys().isdisjoint(b.weights):
+        return 0.0
     shared_a, shared_b = _shared(a, b), _shared(b, a)
     if not shared_a or not shared_b:
         return 0.0
@@ -51,10 +54,10 @@ def _shared(ours: Facts, theirs: Facts) -> set[Hashable]:
         for stated in unmatched[:MOST_PAIRED_VALUES]:
             if any(same_value(stated.value, other.value) for other in theirs.values[:MOST_PAIRED_VALUES]):
                 shared.add(stated.key)
-    for short, words in ours.initials.items():
-        if short in theirs.claims:
-            shared |= words & ours.weights.keys()
-    return shared | (theirs.initials.keys() & ours.claims)
+    if theirs.has_acronym:
+        for short in ours.initials.keys() & theirs.claims:
+            shared |= ours.initials[short] & ours.weights.keys()
+    return shared | (theirs.initials.keys() & ours.claims) if ours.has_acronym else shared
 
 
 def _has_same_head(a: Facts, b: Facts) -> bool:

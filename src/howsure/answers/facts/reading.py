@@ -9,7 +9,7 @@ from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
 from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
-from howsure.answers.values.records import Value, canonical, measure_of
+from howsure.answers.values.records import Found, Value, canonical, measure_of
 from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
 
@@ -19,6 +19,8 @@ _ELABORATION_WEIGHT = 0.4
 _LONGEST_HEAD = 6
 _LONGEST_LABEL = 3
 _OPENING = 300
+_LONGEST_ASIDE = 40
+_ACRONYM = re.compile(r"[A-Z]\.?[A-Z]")
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -62,20 +64,20 @@ class Facts:
     def __init__(self, text: str, asked: Asked, language: Language, emphasised: Sequence[str]) -> None:
         self.text, self.asked, self.language, self._emphasised = text, asked, language, emphasised
         found = values_in(text, language)
-        ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
-        blanked = VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)) if found else text
-        self.sentences = sentences(blanked)
+        self.sentences = sentences(_blanked(text, found) if found else text)
         """With `VALUE` in place of each value."""
         self.parts = [clauses(sentence, language) for sentence in self.sentences]
         """The terms of each clause of each sentence."""
-        self.values: list[Stated] = []
-        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
-            key = canonical(value)
-            is_aside = text.rfind("(", max(start - 40, 0), start) > text.rfind(")", max(start - 40, 0), start)
-            is_new = key not in asked.values or asked.has_setting
-            self.values.append(Stated(value, key, text[start:end], about, sentence, is_new, is_aside))
+        self.values = list(self._stated(found)) if found else []
+        self.has_acronym = _ACRONYM.search(text) is not None
         self.lead = self._first_with_news()
         """The number of the sentence that answers."""
+
+    def _stated(self, found: Sequence[Found]) -> Iterator[Stated]:
+        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
+            key, before = canonical(value), self.text[max(start - _LONGEST_ASIDE, 0) : start]
+            is_new = self.asked.has_setting or key not in self.asked.values
+            yield Stated(value, key, self.text[start:end], about, sentence, is_new, before.rfind("(") > before.rfind(")"))
 
     def _places_of_values(self) -> Iterator[tuple[int, frozenset[str]]]:
         for number, parts in enumerate(self.parts):
@@ -134,6 +136,10 @@ class Facts:
     @cached
     def stems(self) -> frozenset[str]:
         return frozenset(term.stem for term in self.terms)
+
+    @cached
+    def denies(self) -> bool:
+        return any(term.text[0] == NEGATED or term.text != term.word for term in self.terms)
 
     @cached
     def clauses(self) -> list[Clause]:
@@ -220,6 +226,11 @@ class Facts:
     @cached
     def tells_steps(self) -> bool:
         return len(self.clauses) > 1 and self.language.anywhere["sequence"].search(fold(self.text)) is not None
+
+
+def _blanked(text: str, found: Sequence[Found]) -> str:
+    ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
+    return VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
 
 
 def _head(found: Sequence[Term], *, is_certain: bool, is_stressed: bool = False) -> Head:

@@ -15,7 +15,7 @@ class DateKind:
     name = "date"
 
     def read(self, said: Said) -> Answer | None:
-        if said.cut_off and not said.statement:
+        if (said.cut_off and not said.statement) or said.bare.isdigit():
             return None
         if not said.statement and said.asked.wants_time and said.concludes:
             text = unmarked(said.sentences[-1])
@@ -46,6 +46,8 @@ def _in_lead(said: Said) -> list[tuple[str, Value]]:
     if said.is_working and not said.statement:
         return []
     facts = said.facts
+    if not facts.values:
+        return []
     lead = [stated for stated in facts.values if stated.sentence == facts.lead and not stated.is_aside]
     lead = [stated for stated in lead if stated.is_new or said.statement]
     times = [stated for stated in lead if is_temporal(stated.value)]

@@ -21,9 +21,10 @@ class OptionKind(ExactKind):
 
 def _without_options(said: Said) -> tuple[str, ...]:
     """With no options known, "C. S. Lewis" and "E. coli" are names."""
-    text = said.whole
+    text = said.statement or said.marked
     if text[1:2].isalpha() and not text.lower().startswith(("option", "choice", "letter")):
         return ()
+    text = said.whole
     if letter := only_letter(text):
         return (letter,)
     if _LETTERS.fullmatch(said.bare) and not said.asked.wants_order:

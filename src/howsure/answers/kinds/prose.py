@@ -21,10 +21,10 @@ class ProseKind:
     def read(self, said: Said) -> Answer:
         text = said.whole
         is_short = len(text) < _LONGEST_PHRASE and len(text.split()) <= _MOST_WORDS and not _NOT_A_PHRASE.search(text)
-        return Answer(self, said.bare if said.statement or (is_short and not said.cut_off) else "", said.facts)
+        return Answer(self, said.bare if said.statement or (is_short and not said.cut_off) else "", said)
 
     def agreement(self, a: Answer, b: Answer) -> Agreement:
-        return agreement_of_facts(cast(Facts, a.key), cast(Facts, b.key))
+        return agreement_of_facts(cast(Said, a.key).facts, cast(Said, b.key).facts)
 
 
 def agreement_of_facts(a: Facts, b: Facts) -> Agreement:

@@ -7,7 +7,7 @@ from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement, Answer
 from howsure.answers.languages import Language
 from howsure.answers.said import DECORATION, Said, unmarked
 from howsure.answers.values.latex import without_latex
-from howsure.answers.values.records import Amount, Found, Value, canonical, is_temporal, opposite_bounds, same_value
+from howsure.answers.values.records import Amount, Value, canonical, is_temporal, opposite_bounds, same_value
 from howsure.answers.values.scanning import values_in
 
 _LONGEST_VALUE = 80
@@ -33,6 +33,8 @@ class QuantityKind:
     name = "quantity"
 
     def read(self, said: Said) -> Answer | None:
+        if not (said.text.isdigit() or said.statement or said.is_working or said.facts.values):
+            return None
         found = _bare(said) or _result(said) or _given_in_prose(said)
         return Answer(self, found[0].strip(), (found[1],)) if found else None
 
@@ -47,7 +49,7 @@ def _bare(said: Said) -> tuple[str, Amount] | None:
     if said.bare.isdecimal() and said.bare.isascii():
         return said.bare, Amount(int(said.bare))
     text = _ASSIGNMENT.sub("", said.bare) if "=" in said.bare else said.bare
-    if text is said.bare and not said.facts.values:
+    if text is said.bare and (len(said.facts.values) != 1 or said.facts.stems):
         return None
     value = only_value(text, said.language)
     return (text.strip("()[]"), value) if isinstance(value, Amount) else None
@@ -94,7 +96,7 @@ def _put_forward(sentence: str, said: Said) -> tuple[str, Amount] | None:
 
 
 def _amounts(text: str, language: Language) -> list[tuple[str, Amount]]:
-    found: list[Found] = values_in(text, language)
+    found = values_in(text, language)
     return [(text[start:end], value) for value, start, end in found if isinstance(value, Amount)]
 
 

@@ -31,6 +31,8 @@ class RatingKind(ExactKind):
 
 
 def _marked(said: Said) -> str | None:
+    if said.statement and not said.asked.scale:
+        return None
     folded = fold(said.body)
     if "[" in folded and (bracketed := list(_BRACKETED.finditer(folded))):
         return bracketed[-1]["score"] or bracketed[-1]["result"]
@@ -39,7 +41,7 @@ def _marked(said: Said) -> str | None:
     found = list(_after_marker(said.language, loosely=False).finditer(folded))
     if not said.asked.scale:
         # "Interest rate: 5" and a sum's "Total score: 30" are no ratings.
-        found = [m for m in found if not said.statement and not folded[max(m.start() - 2, 0) : m.start()].strip(". \n!")[-1:].isalpha()]
+        found = [m for m in found if not folded[max(m.start() - 2, 0) : m.start()].strip(". \n!")[-1:].isalpha()]
     if said.cut_off:
         found = [marker for marker in found if marker.end() < len(folded)]
     overall = [marker for marker in found if _OVERALL.search(folded, max(marker.start() - 12, 0), marker.start())]

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from importlib.resources import files
 
+from Stemmer import Stemmer
+
 from howsure.core.lazy import Memo, cached
 
 # Letters of the scripts that put spaces between words. In the others, a word may begin anywhere.
@@ -78,7 +80,7 @@ class Language:
 
     def finder(self, phrases: Iterable[str]) -> re.Pattern[str]:
         clitics = f"{self.pattern('clitics')}?" if "clitics" in self.lists else ""
-        return re.compile(f"{EDGE}{clitics}{any_of(phrases)}{EDGE}")
+        return re.compile(f"{self.start}{clitics}{any_of(phrases)}{EDGE}")
 
     def _table(self, name: str) -> dict[str, str]:
         """An entry without a value has its place in the list."""
@@ -90,6 +92,11 @@ class Language:
         }
 
     @cached
+    def start(self) -> str:
+        """Where a word may begin. In Latin script, this is quicker than `EDGE`."""
+        return f"(?<!{_LETTER})" if self.scripts == ["Latin"] else EDGE
+
+    @cached
     def is_unspaced(self) -> bool:
         return "unspaced" in self.traits
 
@@ -97,8 +104,6 @@ class Language:
         """Of a folded word. Only Latin accents go: in other scripts a mark makes another letter."""
         word = word if word.isascii() else word.translate(_PLAIN_LETTERS)
         if self._stemmer:
-            from Stemmer import Stemmer
-
             # A new one each time, as it cannot be shared between threads.
             word = Stemmer(self._stemmer, 0).stemWord(word)
         elif word.isalpha():

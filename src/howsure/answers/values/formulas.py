@@ -25,6 +25,7 @@ _NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "inf", "infinity"])
 _COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|{_NAMES}")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|\b(?:is|of|to|in|at|by)\b")
 _OPERATOR = re.compile(r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|\d ?: ?\d|sqrt|sin|cos|ln")
+_OPENS_IN_WORDS = re.compile(r"[A-Z][a-z]{2}")
 _UNKNOWN = re.compile(r"\\?[^\W\d]\w*(?:_\{\w+\})?'*(?:\([a-z, ]+\))?|\([a-z, ]+\)|dy/dx|\\frac\{d\w?\}\{d\w\}")
 _RELATION = re.compile("([<>≤≥])")
 _MIRRORED = str.maketrans("<>≤≥", "><≥≤")
@@ -35,7 +36,7 @@ _DEEPEST = 4
 
 def is_formula(text: str) -> bool:
     """Whether it is mathematics and not words."""
-    if len(text) > _LONGEST or not _OPERATOR.search(text):
+    if len(text) > _LONGEST or _OPENS_IN_WORDS.match(text) or not _OPERATOR.search(text):
         return False
     return not _WORD.search(_COMMAND_OR_NAME.sub("#", text)) and any(map(str.isalnum, text))
 

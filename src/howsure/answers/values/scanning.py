@@ -1,9 +1,10 @@
 """Find every value in a text."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
-from howsure.answers.languages import EDGE, Language
+from howsure.answers.languages import EDGE, Language, fold
 from howsure.answers.values import dates
 from howsure.answers.values.amounts import qualified, read_amount
 from howsure.answers.values.cursor import Cursor
@@ -17,6 +18,9 @@ _IDENTIFIER = re.compile(
 )
 _GROUPED_BY_DOTS = re.compile(r"\d{1,3}(?:\.\d{3})+(?![\d.]\d|\d)")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63}){1,5}|https?://[^\s<>()*\"]+", re.I)
+_LONGEST_REMEMBERED = 14
+# Only a shortcut, for the commonest value of all.
+_ONLY_A_YEAR = re.compile(r"(?:^|(?<=in )|(?<=of )|(?<=the )|(?<=\())(?:1\d|20)\d\d(?=[.,;)]?$|[.,;)] [a-z]| and | by | in | film)")
 _REST_OF_WORD = re.compile(r"[a-z\d]*")
 _CURRENCY_CODE = re.compile(r"(?<![A-Za-z])(?:[A-Z]{3}|Rp|Rs|v)$")
 
@@ -27,13 +31,19 @@ def _beginnings(language: Language) -> re.Pattern[str]:
     number, joiner = number_words(language).word, language.pattern("number_joiners")
     phrases = "|".join(map(language.pattern, ("amounts", "times", "ordinals", "frequencies")))
     return re.compile(
-        rf"\d|(?<![\w.])\.\d|{EDGE}(?:(?P<name>{dates.calendar(language).names})|(?P<phrase>{phrases})"
+        rf"\d|\.(?<![\w.]\.)\d|{language.start}(?:(?P<name>{dates.calendar(language).names})|(?P<phrase>{phrases})"
         rf"|{number}(?:{joiner}?{number}){{0,8}}|(?P<article>{language.pattern('articles')})){EDGE}"
     )
 
 
-def values_in(text: str, language: Language) -> list[Found]:
+def values_in(text: str, language: Language) -> Sequence[Found]:
     """In the order of the text."""
+    if len(text) > _LONGEST_REMEMBERED:
+        return _scanned(text, language)
+    return _remembered(text, language) if _beginnings(language).search(fold(text)) or "@" in text or "//" in text else ()
+
+
+def _scanned(text: str, language: Language) -> Sequence[Found]:
     cursor, found = Cursor(text, language), []
     for address in _ADDRESS.finditer(text) if "@" in text or "://" in text else ():
         found += _values_up_to(cursor, address.start())
@@ -42,6 +52,10 @@ def values_in(text: str, language: Language) -> list[Found]:
         found.append(Found(Identifier("address", written.lower().rstrip("/")), address.start(), cursor.at))
     found += _values_up_to(cursor, len(text))
     return dates.with_ranges_of_days(found, cursor) if len(found) > 1 else found
+
+
+# Short answers, such as years, recur from one question to the next.
+_remembered = lru_cache(maxsize=4096)(_scanned)
 
 
 def _values_up_to(cursor: Cursor, end: int) -> list[Found]:
@@ -69,6 +83,8 @@ def _read(cursor: Cursor, beginning: re.Match[str]) -> Found | None:
         return dates.read_from_name(cursor)
     if beginning.lastgroup == "phrase":
         return _read_phrase(cursor)
+    if year := cursor.take_pattern(_ONLY_A_YEAR):
+        return Found(Amount(int(year[0])), start, cursor.at)
     if beginning[0].isdigit():
         if _is_inside_a_name(cursor):
             return None
