@@ -16,6 +16,10 @@ QUALITY_SUITE = """
     triviaqa_llama2_7b_chat triviaqa_llama_13b nq_llama2_7b_chat nq_mistral_7b nq_gpt35 hotpotqa_gpt35
     gsm8k_vicuna_33b gsm8k_qwen_1_5b gsm8k_gpt4 date_gpt35 date_llama2_13b last_letters_gpt35 spider_gpt4
 """.split()
+MODERN_SUITE = """
+    triviaqa_qwen25_3b math500_llama32_1b math_qwen25_math math_level5_8models humaneval_3models
+    simpleqa_czech_5models bfcl_7models
+""".split()
 OTHER_SETS = """
     nq_qwen_1_5b gsm8k_llama2_13b_pot gsm8k_gpt3_four_systems date_gpt35_two_prompts spider_chatgpt wikibio_gpt3
 """.split()

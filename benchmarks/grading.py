@@ -13,7 +13,7 @@ def main():
     arguments.add_argument("--development", action="store_true", help="use the other half")
     args = arguments.parse_args()
     header("Set", "Answers", "Agreement with people", "Passed wrongly", "Failed wrongly")
-    for name in ("evouna_nq", "evouna_triviaqa", "nq301"):
+    for name in ("evouna_nq", "evouna_triviaqa", "nq301", "mmlu_pro_freeform_judged"):
         rows = [
             row | {"samples": [row["candidate"]]}
             for row in read(args.data / "graded" / f"{name}.jsonl")

@@ -1,7 +1,7 @@
 """How well confidence tells right samples from wrong ones: AUROC over every labelled sample, 12 a question."""
 
 import numpy as np
-from common import OTHER_SETS, QUALITY_SUITE, header, line, parser, recorded
+from common import MODERN_SUITE, OTHER_SETS, QUALITY_SUITE, header, line, parser, recorded
 from sklearn.metrics import roc_auc_score
 
 import howsure
@@ -28,7 +28,8 @@ def auroc(rows, confidences):
 def main():
     args = parser(__doc__).parse_args()
     similarities = ("exact", "rougeL", "answer")
-    for title, names in (("Quality suite", QUALITY_SUITE), ("Further sets", OTHER_SETS)):
+    suites = {"Quality suite": QUALITY_SUITE, "Modern suite": MODERN_SUITE, "Further sets": OTHER_SETS}
+    for title, names in suites.items():
         header(title, "Plain Jaccard", *similarities)
         table = []
         for name in names:

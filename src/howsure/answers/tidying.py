@@ -108,6 +108,15 @@ def without_pleasantries(text: str, language: Language) -> str:
     return text
 
 
+def is_pleasantry(sentence: str, language: Language) -> bool:
+    """Whether it only greets, offers more help or asks back, and so states no fact."""
+    if any(map(str.isdigit, sentence)):
+        return False
+    greeting = _greeting(language).match(f"{fold(sentence[:120])} a")
+    is_greeting = greeting is not None and greeting.end() >= len(sentence)
+    return is_greeting or sentence.endswith(("?", "؟")) or _offers(sentence, language)
+
+
 def _offers(text: str, language: Language) -> bool:
     return language.anywhere["offers"].search(fold(text)) is not None
 

@@ -2,7 +2,7 @@
 
 from howsure.answers.kinds.formula import FORMULA
 from howsure.answers.replies import Reply
-from howsure.answers.values.records import Amount, Value, is_temporal, measure_of, opposite_bounds, same_value
+from howsure.answers.values.records import Amount, Day, Value, is_temporal, measure_of, opposite_bounds, same_value
 
 # Worked answers in the sciences round along the way.
 _TOLERANCE = 0.01
@@ -30,6 +30,10 @@ def by_its_values(reply: Reply, gold: Reply) -> bool | None:
     facts = gold.said.facts
     wanted = [stated.value for stated in facts.values if not stated.is_aside and stated.is_new]
     given = [stated.value for stated in reply.said.facts.values]
+    if any(isinstance(value, Day) and value.day for value in wanted):
+        # A year alone stands for a date only if it is the reply's own, and the reply has no fuller one.
+        new = [stated.value for stated in reply.said.facts.values if stated.is_new]
+        given = [value for value in new if isinstance(value, Day)] or new
     if not wanted or not given:
         return None
     missing = [value for value in wanted if not any(is_gold_value(each, value) for each in given)]
@@ -39,7 +43,7 @@ def by_its_values(reply: Reply, gold: Reply) -> bool | None:
         return True if not words or (len(words) <= 2 * len(wanted) and not has_name) else None
     others = [each for each in given if not any(is_gold_value(each, value) for value in wanted)]
     is_contradicted = any(_is_rival(each, value) for each in others for value in missing)
-    return False if is_contradicted and not has_name else None
+    return False if is_contradicted and (len(missing) > 1 or not has_name) else None
 
 
 def _is_rival(given: Value, gold: Value) -> bool:

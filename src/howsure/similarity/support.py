@@ -8,6 +8,11 @@ from statistics import fmean
 
 import numpy as np
 
+from howsure.answers.facts import Conflict, Facts, conflict_between, read_facts
+from howsure.answers.languages import Language, language_of
+from howsure.answers.said import unmarked
+from howsure.answers.tidying import is_pleasantry, without_markup
+from howsure.answers.values.latex import without_latex
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, sentences, tokens
 from howsure.core.records import Floats
@@ -16,27 +21,47 @@ from howsure.similarity.nli import CONTRADICTION, ENTAILMENT, Nli
 _UNSEEN = 0.25
 _NAME_WEIGHT = 4
 _PREMISE_SENTENCES = 2
-
-
-def _terms(text: str) -> dict[str, bool]:
-    """Each with whether it is a name or a number."""
-    found = {term.text: term.specific for sentence in sentences(plain(text)) for term in terms(sentence)}
-    return found or dict.fromkeys(tokens(text) or [text], False)
+_CONTRADICTIONS = (Conflict.VALUE, Conflict.DENIAL, Conflict.NAME)
 
 
 def _words(text: str) -> set[str]:
-    return set(_terms(text))
+    return {term.stem for sentence in sentences(plain(text)) for term in terms(sentence)} or set(tokens(text))
 
 
 def word_support(statements: Sequence[str], samples: Sequence[str]) -> list[float]:
-    """How often the samples repeat a statement's words, and above all its least repeated name or number."""
-    counts = Counter(word for sample in samples for word in _words(sample))
-    support = []
-    for statement in map(_terms, statements):
-        logs = [math.log((counts[word] + _UNSEEN) / (len(samples) + _UNSEEN)) for word in statement]
-        usual = fmean(logs, [_NAME_WEIGHT if specific else 1 for specific in statement.values()])
-        support.append(math.exp((usual + min(compress(logs, statement.values()), default=usual)) / 2))
-    return support
+    """How often the samples repeat a statement's words and values, less the share of them that contradict it."""
+    language = language_of(" ".join(statements))
+    others = Counter({_facts(text, language): count for text, count in Counter(samples).items()})
+    counts: Counter[str] = Counter()
+    for facts, count in others.items():
+        counts.update(dict.fromkeys({term.word for term in facts.terms}, count))
+    return [_support(statement, language, others, counts) for statement in statements]
+
+
+def _facts(text: str, language: Language) -> Facts:
+    tidy = without_markup(text, is_maths=False, language=language)
+    return read_facts(without_latex(unmarked(tidy)), language=language)
+
+
+def _support(statement: str, language: Language, others: Counter[Facts], counts: Counter[str]) -> float:
+    facts, size = _facts(statement, language), others.total()
+    if is_pleasantry(facts.text, language):
+        return 1.0
+    # For each word or value: how many samples have it, and whether it is a name or a value.
+    repeats = list({term.word: (counts[term.word], term.specific) for term in facts.terms}.values())
+    for stated in facts.values:
+        holding = (count for other, count in others.items() if other.has_value(stated))
+        repeats.append((sum(holding), True))
+    if not repeats:
+        words = set(tokens(statement))
+        repeats = [(sum(count for other, count in others.items() if words <= set(tokens(other.text))), False)]
+    logs = [math.log((count + _UNSEEN) / (size + _UNSEEN)) for count, _ in repeats]
+    specific = [is_specific for _, is_specific in repeats]
+    usual = fmean(logs, [_NAME_WEIGHT if is_specific else 1 for is_specific in specific])
+    # One invented name or number is enough to make a sentence false.
+    repeated = math.exp((usual + min(compress(logs, specific), default=usual)) / 2)
+    contradicting = sum(count for other, count in others.items() if conflict_between(facts, other) in _CONTRADICTIONS)
+    return repeated * (1 - contradicting / (size + _UNSEEN))
 
 
 def nli_support(nli: Nli, statements: Sequence[str], samples: Sequence[str]) -> Floats:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from enum import Enum
 from itertools import combinations
 
-from howsure.answers.facts.overlap import MOST_PAIRED_VALUES
-from howsure.answers.facts.reading import Clause, Facts, Stated
+from howsure.answers.facts.reading import MOST_PAIRED_VALUES, Clause, Facts, Stated
 from howsure.answers.facts.wording import has_replaced_words, has_swapped_words
 from howsure.answers.terms import stems_of
 from howsure.answers.values.records import Weekday, measure_of, opposite_bounds, same_value

@@ -3,10 +3,6 @@
 from collections.abc import Hashable
 
 from howsure.answers.facts.reading import Facts
-from howsure.answers.values.records import same_value
-
-MOST_PAIRED_VALUES = 24
-"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
 
 # Mostly the better-covered text counts, so that a short answer matches a longer one that holds it.
 _CONTAINMENT_SHARE = 0.85
@@ -50,10 +46,7 @@ def overlap_of(a: Facts, b: Facts) -> float:
 def _shared(ours: Facts, theirs: Facts) -> set[Hashable]:
     shared = ours.weights.keys() & theirs.weights.keys()
     if ours.values and theirs.values:
-        unmatched = [stated for stated in ours.values if stated.key not in shared and stated.key in ours.weights]
-        for stated in unmatched[:MOST_PAIRED_VALUES]:
-            if any(same_value(stated.value, other.value) for other in theirs.values[:MOST_PAIRED_VALUES]):
-                shared.add(stated.key)
+        shared |= {stated.key for stated in ours.values if stated.key in ours.weights and theirs.has_value(stated)}
     if theirs.has_acronym:
         for short in ours.initials.keys() & theirs.claims:
             shared |= ours.initials[short] & ours.weights.keys()

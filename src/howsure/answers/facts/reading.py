@@ -9,9 +9,12 @@ from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
 from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
-from howsure.answers.values.records import Found, Value, canonical, measure_of
+from howsure.answers.values.records import Found, Value, canonical, measure_of, same_value
 from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
+
+MOST_PAIRED_VALUES = 24
+"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
 
 # The quality suite's mean AUROC is nearly flat in each of these.
 _NAME_WEIGHT = 4.0
@@ -173,6 +176,14 @@ class Facts:
             if short := terms(capitals, self.language):
                 found[short[0].word] = frozenset(term.word for term in terms(name, self.language))
         return found
+
+    def has_value(self, stated: Stated) -> bool:
+        """However it is written."""
+        return stated.key in self._keys or any(same_value(stated.value, own.value) for own in self.values[:MOST_PAIRED_VALUES])
+
+    @cached
+    def _keys(self) -> frozenset[Hashable]:
+        return frozenset(stated.key for stated in self.values)
 
     def mentions(self, stem: str) -> bool:
         """Also in the question, as initials, or spaced otherwise: "Castaway" and "Cast Away"."""

@@ -120,7 +120,7 @@ def _take_numeral(cursor: Cursor) -> Number | None:
         cursor.at = match.start() + len(whole)
     value = float(f"{whole}.{fraction}") if fraction.strip("0") else int(whole)
     if power := cursor.take_pattern(_POWER_OF_TEN):
-        return Number(whole_if_possible(float(f"{whole}.{fraction}e{power[1] or power[2]}")))
+        return Number(whole_if_possible(float(f"{whole}.{fraction}e{power[1] or power[2]}")), len(fraction))
     if below := cursor.take_pattern(_DENOMINATOR):
         return Number(whole_if_possible(value / int(below[1])))
     if not fraction and (part := cursor.take_pattern(_PROPER_FRACTION)):
