@@ -158,6 +158,19 @@ CASES = {
         '{"steps": ["Multiply"], "answer": 51, "unit": "kg"}',
         '{"steps": ["Multiply"], "answer": 51, "unit": "g"}',
     ),
+    "bare command": ('echo "done" >> log.txt', "Use `echo done >> log.txt`.", 'echo "done" > log.txt'),
+    "bare mode": ("chmod +x go.sh", fenced("sh", "chmod +x go.sh"), "chmod -x go.sh"),
+    "bare expression": ("xs.sort((a, b) => a - b);", "xs.sort((p, q) => p - q)", "xs.sort((a, b) => b - a);"),
+    "expression body": (
+        fenced("csharp", "static int Abs(int x) => x < 0 ? -x : x;"),
+        fenced("csharp", "static int Abs(int n)\n{\n    return (n < 0) ? -n : n;\n}"),
+        fenced("csharp", "static int Abs(int x) => x > 0 ? -x : x;"),
+    ),
+    "query in a field": (
+        call("run", query="SELECT name FROM users WHERE age > 30"),
+        call("run", query="select name from users where age > 30"),
+        call("run", query="SELECT name FROM users WHERE age < 30"),
+    ),
     "second step": (
         fenced("sh", "make") + "\nThen:\n" + fenced("sh", "make install"),
         fenced("sh", "$ make\n$ make install"),

@@ -59,12 +59,8 @@ class Comparison:
             return NON_ANSWER, "failed"
         elif sample.finish_reason == "refusal":
             return NON_ANSWER, "refusal"
-        elif sample.tool_calls and sample.finish_reason == "length":
-            return NON_ANSWER, "cut_off"
         else:
-            # A call's arguments may quote anything, a refusal included.
-            asked = Asked(self.asked.text, wants_json=True) if sample.tool_calls else self.asked
-            reply = Reply(sample.text, asked, cut_off=sample.finish_reason == "length")
+            reply = Reply(sample.text, self.asked, cut_off=sample.finish_reason == "length")
         if reply.non_answer:
             return NON_ANSWER, reply.non_answer
         self.answers.append(reply)

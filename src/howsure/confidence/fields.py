@@ -24,5 +24,5 @@ def field_confidences(comparison: Comparison, place: int) -> dict[str, float] | 
 
 def _tree(reply: Reply) -> Node | None:
     """With every field, whether or not it counts towards the answer's own confidence."""
-    document = document_in(reply.said)
-    return None if document is None else tree_of(document.value, reply.asked.field_rules)
+    asked, document = reply.asked, document_in(reply.said)
+    return None if document is None else tree_of(document.value, asked.field_rules, asked_for_order=asked.wants_order)

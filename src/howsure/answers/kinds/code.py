@@ -10,7 +10,7 @@ from howsure.answers.syntax.code_text import Source, source_in
 from howsure.answers.syntax.lexers import code_tokens
 from howsure.answers.syntax.programs import Program, Token
 from howsure.answers.syntax.python import parsed_python, python_tokens
-from howsure.answers.syntax.shell import shell_tokens
+from howsure.answers.syntax.shell import is_command, shell_tokens
 
 _SHELLS = frozenset("bash sh shell zsh console terminal powershell cmd dockerfile docker".split())
 _PYTHONS = frozenset(("python", "py", "python3", ""))
@@ -34,7 +34,7 @@ class CodeKind:
 
 
 def _tokens(source: Source) -> Sequence[Token]:
-    if source.language in _SHELLS or (not source.language and _COMMAND.match(source.text)):
+    if source.language in _SHELLS or (not source.language and (is_command(source.text) or _COMMAND.match(source.text))):
         return shell_tokens(source.text)
     if source.language in _PYTHONS and (module := parsed_python(source.text)):
         return python_tokens(module)

@@ -23,7 +23,9 @@ class JsonKind:
         document = document_in(said)
         if document is None:
             return None
-        tree = tree_of(_what_counts(document.value, said.asked), said.asked.field_rules)
+        tree = tree_of(
+            _what_counts(document.value, said.asked), said.asked.field_rules, asked_for_order=said.asked.wants_order
+        )
         first, *others = tree.leaves()
         is_one_value = not others and len(first.path) <= 1 and len(first.text) <= _LONGEST_FINAL_ANSWER
         return Answer(self, first.text if is_one_value else "", tree)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from howsure.answers.said import Said
 from howsure.answers.syntax.fences import Block, blocks
+from howsure.answers.syntax.shell import is_command
 
 _NOT_CODE = frozenset("text txt plaintext plain markdown md latex tex math output json".split())
 _STATED_ANSWER = re.compile(r"\\boxed|[Aa]nswer(?: is|\**:)")
@@ -14,16 +15,20 @@ _SETUP = re.compile(r"\s*+(?:\$ )?(?:pip3?|npm|conda) install [^\n]*+\s*+$")
 _SIGNS_OF_CODE = re.compile(r"\w\(|[=;{|$]| --?\w|^[a-z][\w-]* [a-z./]|^(?i:select) ", re.MULTILINE)
 _OPENING = re.compile(
     r"(?:async )?(?:def|function|fn|func) \w+\(|class \w+[(:]|import [\w.]+(?: as \w+)?\n|from [\w.]+ import \w"
-    r"|(?:const|let|var) \w+ = |#include <|#!/"
+    r"|(?:const|var) \w+ = |let \w+ = [^\n]*;|#include <|#!/|<\?php|(?:public|private) (?:static|class) "
 )
 _STATEMENT = re.compile(
     r"^[ \t]*+(?:[a-z_]\w*+ [-+*/]?= \S|def \w+\(|class \w+[(:]|import \w|return\b|# |(?:for|if) [^\n]*:$)", re.M
 )
-_COMMAND = re.compile(r"(?:\$ )?[a-z][\w.-]*+(?: [^\s(=]++){0,3}? --?[a-zA-Z][^\n]*+")
+_EXPRESSION = re.compile(
+    r"(?!(?:sqrt|a?sinh?|a?cosh?|a?tanh?|arc\w+|log|exp|sec|csc|cot|gcd|lcm|max|min)\b)"
+    r"(?:[a-z_]\w*+ = )?(?:[a-z_]\w{2,}+|[A-Za-z_]\w*+(?:\.\w++)++)[(\[](?!e?s\)|[A-Z]+\])[^\n]*[)\];]|\[[^\n]*? for \w+(?:, \w+)* in [^\n]*\]"
+)
 _INLINE = re.compile(r"`([^`\n]++)`")
 _INLINE_CODE = re.compile(r"[a-z][\w.-]*+ \S|(?i:select) |[\w.]++[(\[][^)\]]")
 _WARNING = re.compile(r"(?i)\b(?:no|not|never|avoid|cannot|instead|yes)\b|n['’]t\b")
 _LONGEST_LEAD_IN = 60
+_LONGEST_LINE = 300
 
 
 class Source(NamedTuple):
@@ -42,7 +47,9 @@ def source_in(said: Said) -> Source | None:
 
 
 def is_bare_code(text: str) -> bool:
-    if _OPENING.match(text) or (" -" in text and _COMMAND.fullmatch(text)):
+    if _OPENING.match(text) or is_command(text):
+        return True
+    if text.endswith((")", "]", ";")) and len(text) <= _LONGEST_LINE and _EXPRESSION.fullmatch(text):
         return True
     if "_" not in text or "\n" not in text:
         return False

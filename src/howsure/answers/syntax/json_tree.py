@@ -1,6 +1,7 @@
 """A JSON value as it is compared: field by field, with the items of two lists paired up."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from howsure.answers.syntax.json_text import JsonPath, members_of
 
 # Pairing the unequal items of two lists is quadratic, so more than these are paired in their order.
 _MOST_PAIRED = 32
-_LONGEST_VALUE = 200
+_CODE = re.compile(r"[{};|<>=]|\w\(|^SELECT ")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Node:
     text: str = field(default="", compare=False)
     members: "dict[str | int, Node]" = field(default_factory=dict, compare=False)
     is_unordered: bool = field(default=False, compare=False)
+    is_exact: bool = field(default=False, compare=False)
+    """Code inside a text is no prose, in which other words might say the same."""
 
     def leaves(self) -> "Iterator[Node]":
         if not self.members:
@@ -47,11 +50,14 @@ def tree_of(value: object, rules: FieldRules, *, asked_for_order: bool = False, 
 
 
 def _leaf(value: object, path: JsonPath) -> Node:
-    """An empty field has no key, and is the same as a missing one."""
+    """An empty field has no key, and is the same as a missing one. An empty item of a list still is an item."""
     if value in (None, "", [], {}):
-        return Node(None, path)
+        return Node("empty" if path and isinstance(path[-1], int) else None, path)
     text = value if isinstance(value, str) else json.dumps(value)
-    return Node(("value", value_key(text) if len(text) <= _LONGEST_VALUE else text), path, text)
+    if path and str(path[-1]).lower().endswith("version"):
+        # 3.10 is not 3.1.
+        return Node(("value", text.removeprefix("v")), path, text, is_exact=True)
+    return Node(("value", value_key(text)), path, text, is_exact=_CODE.search(text) is not None)
 
 
 def paired_fields(a: Node | None, b: Node | None) -> Iterator[tuple[Node | None, Node | None]]:
@@ -71,7 +77,7 @@ def paired_fields(a: Node | None, b: Node | None) -> Iterator[tuple[Node | None,
 
 
 def field_agreement(a: Node | None, b: Node | None) -> Agreement:
-    if a and b and a.text and b.text and a != b:
+    if a and b and a.text and b.text and a != b and not (a.is_exact or b.is_exact):
         return text_agreement(a.text, b.text)
     return SAME if (a and a.key) == (b and b.key) else DIFFERENT
 

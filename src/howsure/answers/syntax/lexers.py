@@ -21,12 +21,12 @@ _DECLARING_WORDS = _FUNCTION_WORDS | frozenset("let const var val mut int long f
 _NOT_FUNCTIONS = frozenset("if while for switch return match".split())
 _NAME = re.compile(r"(?!(?:mut|int|long|float|double|bool|char|void|const|self|this|string)$)[a-z_$][\w$]*")
 _TYPES = frozenset("number string boolean void any".split())
-_STATEMENT_WORDS = frozenset(("{", "return", "if", "for", "while"))
 
 
 def code_tokens(source: str, language: str) -> list[Token]:
     if language in _EXACT_LANGUAGES:
         return list(source.strip())
+    source = source.removeprefix("<?php")
     if "=>" in source or not _FUNCTION_WORDS.isdisjoint(source.split()):
         source = _DEMONSTRATION.sub("", source)
     lexer = _HASH_COMMENTS if language in _HASH_LANGUAGES else _SLASH_COMMENTS
@@ -35,8 +35,9 @@ def code_tokens(source: str, language: str) -> list[Token]:
     if language in _SCRIPTS and ("function" in words or "=>" in words):
         words = _as_arrows(_without_types(words))
     names = _local_names(words)
+    words = _without_idle_brackets(_as_expression(words, "=" if language in ("kotlin", "kt", "scala") else "=>"))
     return [
-        Local(word) if word in names and before != "." else word
+        Local(word) if word in names and (before != "." or word[0] == "$") else word
         for before, word in zip(["", *words], words, strict=False)
     ]
 
@@ -74,10 +75,9 @@ def _without_types(words: list[str]) -> list[str]:
 
 
 def _as_arrows(words: list[str]) -> list[str]:
-    """JavaScript's `function f(x) { return y }` as `const f = x => y`."""
+    """JavaScript's `function f(x) {` as `const f = x => {`."""
     plain: list[str] = []
     is_in_signature = False
-    body_start = None
     for word in words:
         if word == "(" and plain[-2:-1] == ["function"]:
             plain[-2:], is_in_signature = ["const", plain[-1], "="], True
@@ -86,14 +86,31 @@ def _as_arrows(words: list[str]) -> list[str]:
                 plain[-3:] = [plain[-2]]
             plain += ["=>"] if word == "{" else []
             is_in_signature = False
-        if word == "}" and body_start is not None:
-            del plain[body_start : body_start + 2]
-            body_start = None
-            continue
-        if word in _STATEMENT_WORDS:
-            body_start = len(plain) - 1 if word == "return" and plain[-2:] == ["=>", "{"] else None
         plain.append("const" if word in ("let", "var") else word)
     return plain
+
+
+def _as_expression(words: list[str], arrow: str) -> list[str]:
+    """A lone function that only returns, `f(x) { return y }`, as `f(x) => y`."""
+    if words.count("{") != 1 or words.count("return") != 1 or words[-1] != "}":
+        return words
+    start = words.index("{")
+    if words[start + 1] != "return" or not _NOT_FUNCTIONS.isdisjoint(words[:start]):
+        return words
+    signature = words[:start] if words[start - 1] == arrow else [*words[:start], arrow]
+    return [*signature, *words[start + 2 : -1]]
+
+
+def _without_idle_brackets(words: list[str]) -> list[str]:
+    """Those around a whole condition or result, as in `return (n < 0) ? a : b`."""
+    idle: set[int] = set()
+    start = None
+    for at, (before, word, after) in enumerate(zip(["", *words], words, [*words[1:], ""], strict=False)):
+        if word == ")" and start is not None and after in ("?", "}", ""):
+            idle |= {start, at}
+        if word in ("(", ")", ",", "?", "="):
+            start = at if word == "(" and before in ("return", "=", "=>") else None
+    return [word for at, word in enumerate(words) if at not in idle]
 
 
 def _local_names(words: list[str]) -> set[str]:

@@ -5,12 +5,37 @@ from itertools import groupby
 
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)"""
 _WORD = re.compile(rf"(?<!\S)#[^\n]*+|^\$ |\\\n|((?:{_STRING}|[^\s\"'|;&])++|[|&]++|[;\n])", re.MULTILINE)
+_QUOTED = re.compile(_STRING)
 _NEEDS_NO_QUOTES = re.compile(r"""(["'])([\w./:@=][\w./:@=-]*+)\1""")
 _BETWEEN_COMMANDS = re.compile(r"[|&;\n]+")
 _JOINED_FLAGS = re.compile(r"-[a-zA-Z]{2,5}")
 _LOOKS_LIKE_A_VALUE = re.compile(r"[+-]?\d|\S*[:=]")
 # These make find's options a program, which is read from left to right.
 _FIND_OPERATORS = frozenset(("-o", "-or", "-not", "!", "-delete", "-exec", "-prune", "-print"))
+_PROGRAMS = frozenset(
+    """apt apt-get awk aws brew cargo cd chmod chown conda cp curl df docker du ffmpeg gcloud git grep gzip helm kubectl
+    ln ls mkdir mv npm npx pip pip3 pnpm ps pytest rm rmdir rsync scp sed ssh sudo systemctl terraform unzip uv wc wget
+    xargs""".split()
+)
+# These are English words too, so only a path, a pipe or the like shows that a command is meant.
+_WORDLIKE_PROGRAMS = frozenset(
+    "cat cut diff echo export find head kill make node python sort tail tar touch zip".split()
+)
+_SIGNS_OF_A_COMMAND = re.compile(r"[|>$*~/=]|\w\.[a-z]")
+_WITH_AN_OPTION = re.compile(r"[a-z][\w.-]++(?: [^\s(=]++){0,3}? --?[a-zA-Z]")
+_SENTENCE = re.compile(r"\w[.?!](?:$|\s)| (?:is|are|was|the) ")
+
+
+def is_command(text: str) -> bool:
+    """Whether a text with no fence around it is a command."""
+    text = text.removeprefix("$ ")
+    program, _, arguments = text[:200].partition(" ")
+    opens_like_one = (
+        (program in _PROGRAMS and arguments)
+        or (program in _WORDLIKE_PROGRAMS and _SIGNS_OF_A_COMMAND.search(arguments))
+        or ("-" in arguments and _WITH_AN_OPTION.match(text))
+    )
+    return bool(opens_like_one) and not _SENTENCE.search(_QUOTED.sub("", text))
 
 
 def shell_tokens(source: str) -> list[str]:

@@ -67,7 +67,8 @@ def _by_name(found: list[tuple[str, object]] | list[tuple[str, dict[str, object]
 
 def _calls(value: object) -> list[tuple[str, object]]:
     if isinstance(value, list):
-        each = [_calls(item) for item in value]
+        # Some services put what the model says beside its calls.
+        each = [_calls(item) for item in value if not isinstance(item, str)]
         return [call for calls in each for call in calls] if all(each) else []
     fields = {
         name: member
