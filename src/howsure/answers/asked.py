@@ -16,7 +16,9 @@ from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
 
 _SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
-_SCALE = re.compile(r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)|(?:/|out of )(5|10|100)\b")
+_SCALE = re.compile(
+    r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)|(?:/|out of )(5|10|100)\b"
+)
 _LONGEST_QUESTION = 500
 _QUESTION_MARKS = ("?", "؟")
 
@@ -54,7 +56,9 @@ class Asked:
         if len(text) <= 2 * _LONGEST_QUESTION:
             parts = sentences(without_quotations(text))
         else:
-            parts = sentences(text[:_LONGEST_QUESTION], 2) + sentences(without_quotations(text[-_LONGEST_QUESTION:]))[-3:]
+            parts = (
+                sentences(text[:_LONGEST_QUESTION], 2) + sentences(without_quotations(text[-_LONGEST_QUESTION:]))[-3:]
+            )
         return parts if len(parts) <= 5 else parts[:2] + parts[-3:]
 
     @cached
@@ -127,7 +131,10 @@ class Asked:
 
     @cached
     def is_maths(self) -> bool:
-        return self._says("asks_maths", self._whole) or FORMULA_IN_TEXT.search(plain(self.text[:_LONGEST_QUESTION])) is not None
+        return (
+            self._says("asks_maths", self._whole)
+            or FORMULA_IN_TEXT.search(plain(self.text[:_LONGEST_QUESTION])) is not None
+        )
 
     @cached
     def scale(self) -> int | None:
@@ -178,7 +185,13 @@ class Asked:
         """Names in brackets are more often what the question is about."""
         text = " ".join(self._instructions)
         labels = bracketed_labels(text)
-        return labels if labels and not self.wants_order and ("," not in text or labels[0].islower() or self._says("asks_label", self._whole)) else []
+        return (
+            labels
+            if labels
+            and not self.wants_order
+            and ("," not in text or labels[0].islower() or self._says("asks_label", self._whole))
+            else []
+        )
 
     @cached
     def _offered(self) -> list[str]:
@@ -188,4 +201,6 @@ class Asked:
             return []
         asks = [part for part in self._instructions if part is self.asking or self._says("asks_label", fold(part))]
         candidates = dict.fromkeys([*asks, *self._instructions[:1]] if len(asks) < 2 and ":" in self._whole else asks)
-        return next(filter(None, (labels_in(sentence[-_LONGEST_QUESTION:], self.language) for sentence in candidates)), [])
+        return next(
+            filter(None, (labels_in(sentence[-_LONGEST_QUESTION:], self.language) for sentence in candidates)), []
+        )

@@ -25,7 +25,11 @@ def had_answered(said: Said) -> bool:
         return True
     if not asked.asking.endswith(("?", "؟")) and not asked.language.next["asks_open"].match(asked.asking.lower()):
         return False
-    if (asked.has_setting or asked.asking != asked.text.strip()) and asked.values and (asked.wants_quantity or asked.wants_time):
+    if (
+        (asked.has_setting or asked.asking != asked.text.strip())
+        and asked.values
+        and (asked.wants_quantity or asked.wants_time)
+    ):
         return False
     question = [term.word for term in terms(asked.asking, asked.language)]
     repeated = {term.word for term in finished}.intersection(question)

@@ -9,7 +9,9 @@ from howsure.answers.terms import terms_of_phrase
 LETTERED = re.compile(r"(?:^|(?<=\s))\(?([A-Za-z])[.):]\s+")
 
 _NUMBERED = re.compile(r"(?<=\s)\(?(\d)[.)]\s+")
-_BRACKETED = re.compile(r"\(((?:(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})? ?[,/|] ?){2,25}(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})?)\)")
+_BRACKETED = re.compile(
+    r"\(((?:(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})? ?[,/|] ?){2,25}(?!or )[^\W\d]{2,20}(?:[ -][^\W\d]{2,20})?)\)"
+)
 _SPACED_SLASHES = re.compile(r"\b((?:[^\W\d]{2,20} ?/ ?){2,25}[^\W\d]{2,20})\s*[?:.]")
 _QUOTATION = re.compile(r"(?<!\w)([\"'])(?:[^\"\n ]++ ){3}[^\n]{0,300}?\1(?!\w)")
 _BREAK = re.compile(r"([,、،]|[:;?(\[]|\s-\s)\s*")
@@ -40,13 +42,17 @@ def numbered_options(question: str) -> list[str]:
     """As in "Which is renewable? 1) Coal 2) Wind"."""
     pieces = _NUMBERED.split(question) if "2" in question and ("?" in question or "__" in question) else []
     is_list = len(pieces) > 5 and pieces[1::2] == [str(number + 1) for number in range(len(pieces) // 2)]
-    texts = [text.partition("\n")[0].strip() for text in pieces[2::2]] if is_list and re.search(r"\?|__", pieces[0]) else []
+    texts = (
+        [text.partition("\n")[0].strip() for text in pieces[2::2]] if is_list and re.search(r"\?|__", pieces[0]) else []
+    )
     return texts if all(0 < len(text.split()) <= _MOST_WORDS for text in texts) else []
 
 
 def bracketed_labels(question: str) -> list[str]:
     """As in "Risk (low/medium/high)"."""
-    listed = (_BRACKETED.search(question) if "(" in question else None) or (_SPACED_SLASHES.search(question) if "/" in question else None)
+    listed = (_BRACKETED.search(question) if "(" in question else None) or (
+        _SPACED_SLASHES.search(question) if "/" in question else None
+    )
     return re.split(" ?[,/|] ?", listed[1]) if listed and not _EXAMPLES.match(listed[1]) else []
 
 
@@ -83,7 +89,12 @@ def _joined_by_or(sentence: str, language: Language, *, asks_label: bool) -> lis
         folded = fold(first).lstrip("¿")
         is_closed = not language.anywhere["asks_open"].search(folded) and sentence.endswith(("?", "؟"))
         is_bare_pair = len(first.split()) == 1 and len(last.split()) <= 2
-        offers = asks_label or is_closed or is_bare_pair or any(language.next[n].match(folded) for n in ("asks_closed", "asks_comparison"))
+        offers = (
+            asks_label
+            or is_closed
+            or is_bare_pair
+            or any(language.next[n].match(folded) for n in ("asks_closed", "asks_comparison"))
+        )
         return [_tail(first, last, language), _head(last, language)] if offers else []
     labels = [first, last if len(last.split()) <= _MOST_WORDS and len(pieces) == 2 else _head(last, language)]
     while pieces and pieces.pop() in ",、،":

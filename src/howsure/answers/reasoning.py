@@ -30,6 +30,8 @@ def without_reasoning(text: str) -> str:
         return ""
     if "[[ ## " in text and not is_json(text):
         _, *fields = _DSPY_FIELD.split(text)
-        kept = [value.strip() for name, value in zip(fields[::2], fields[1::2], strict=True) if name not in _DSPY_ASIDES]
+        kept = [
+            value.strip() for name, value in zip(fields[::2], fields[1::2], strict=True) if name not in _DSPY_ASIDES
+        ]
         text = "\n".join(kept) if fields else text
     return text.strip()

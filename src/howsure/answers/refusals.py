@@ -2,19 +2,24 @@
 
 import re
 from functools import cache
+from itertools import islice
 
 from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, english, fold
 from howsure.answers.languages.language import any_of, phrases_of
+from howsure.answers.statements import said_outright
 from howsure.answers.terms import terms
 from howsure.answers.tokens import ascii_words, sentences
+from howsure.answers.values.scanning import values_in
 
 _EDGE = 400
 _OPENING_SENTENCES = 2
 _MOST_SENTENCES_AFTER = 12
+_MOST_TURNS = 3
 _SHORT_REPLY = 40
 _DECORATION = re.compile(r"&[lg]t;|[^\w/' ]")
 _QUOTED = re.compile(r'(?<=\w )"[^"]{1,200}"')
+_ASIDE = re.compile(r" \(| - |; ")
 _TITLE = re.compile(r"(?:[A-Z][a-z']*+ ){3}")
 _OF_ITSELF = re.compile(r"\b(?:I|[Mm]y|AI)\b")
 _NO_OPINIONS = re.compile(r"\b(?:opinions|beliefs|feelings|emotions|preferences)\b")
@@ -79,7 +84,9 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
             return _beside_refusal(text[text.index(sentence) :], asked, language)
     last = text[max(text.rfind(". ", 0, -1), text.rfind("\n"), len(text) - _EDGE, 0) :].lstrip(". \n")
     concludes = len(opening) > 1 and language.next["conclusions"].match(fold(last))
-    return "" if concludes and (refusals.declines(last) or _is_bare_refusal(last[concludes.end() :], language)) else text
+    return (
+        "" if concludes and (refusals.declines(last) or _is_bare_refusal(last[concludes.end() :], language)) else text
+    )
 
 
 def _is_bare_refusal(text: str, language: Language) -> bool:
@@ -97,47 +104,72 @@ def _only_asks_back(text: str, asked: Asked, language: Language) -> bool:
 
 
 def _says_something(sentence: str, asked: Asked, language: Language) -> bool:
-    """Whether a sentence before a refusal has answered already, and is no apology or run-up."""
-    is_verdict = any(language.next[name].match(fold(sentence).lstrip("*")) for name in ("yes", "no"))
-    if language.anywhere["apologies"].search(fold(sentence)) and not is_verdict:
-        return False
-    new = [term for term in terms(sentence, language) if term.word not in asked.terms]
+    """Whether what comes before a refusal has answered already, and is no apology or run-up."""
+    folded = fold(sentence)
+    if said_outright(sentence, language) is not None or "**" in sentence:
+        return True
     # "They only cover 2022" tells of the sources, and not of what was asked.
-    has_figure = any(term.is_name or term.stem[0].isdigit() for term in new) and not language.anywhere["advice"].search(fold(sentence))
-    return is_verdict or has_figure or "**" in sentence or (0 < len(new) == len(sentence.split()) < 3)
+    if language.anywhere["apologies"].search(folded) or language.anywhere["advice"].search(folded):
+        return False
+    is_bare_name = not language.is_unspaced and 0 < len(terms(sentence, language)) == len(sentence.split()) < 3
+    return is_bare_name or _has_news(sentence, asked, language)
 
 
 def _beside_refusal(text: str, asked: Asked, language: Language) -> str:
     """The answer that goes with a disclaimer: "I am not sure, but I think it is Lima", or the other way round."""
     refusals = _refusals(language)
-    first, *later = parts = sentences(text[: _MOST_SENTENCES_AFTER * _EDGE], _MOST_SENTENCES_AFTER)
-    turn = language.anywhere["turns"].search(fold(first), 1) or re.search(r" \(| - |; ", first)
+    parts = sentences(text[: _MOST_SENTENCES_AFTER * _EDGE], _MOST_SENTENCES_AFTER)
+    first = parts[0]
+    turn = language.anywhere["turns"].search(fold(first), 1) or _ASIDE.search(first)
     before = first[: turn.start()] if turn else ""
     if before and not refusals.declines(before) and _says_something(before, asked, language):
         return before
     is_general = sum(term.word in asked.terms for term in terms(first, language)) < _ECHOED
     for at, sentence in enumerate(parts):
-        folded = fold(sentence)
-        turns = [turn.end() for turn in language.anywhere["turns"].finditer(folded)][:3]
-        # Having no opinions is no reason not to answer.
-        goes_on = _NO_OPINIONS.search(first) or language.anywhere["guesses"].search(folded) or "**" in sentence
-        goes_on = goes_on or (is_general and _names_something(sentence, asked, language))
-        for start in [*turns, *([0] if at and goes_on else [])]:
+        if at and refusals.declines(sentence):
+            continue
+        starts = _turns_in(sentence, language) if at else _turns_after_refusal(sentence, language)
+        if at and (_NO_OPINIONS.search(first) or _ventures(sentence, asked, language, is_general=is_general)):
+            starts.append(0)
+        for start in starts:
             offered = sentence[start:].lstrip(" ,、،")
-            if (at or refusals.declines(sentence[:start])) and _is_an_answer(offered, language):
-                return "\n".join([offered, *later[at:]])
+            if _is_an_answer(offered, language) and (is_general or _is_definite(offered, asked, language)):
+                return "\n".join([offered, *parts[at + 1 :]])
     return ""
+
+
+def _turns_in(sentence: str, language: Language) -> list[int]:
+    """Where a later sentence goes on after opening with "however"."""
+    turn = language.next["turns"].match(fold(sentence))
+    return [turn.end()] if turn else []
+
+
+def _turns_after_refusal(sentence: str, language: Language) -> list[int]:
+    turns = islice(language.anywhere["turns"].finditer(fold(sentence[:_EDGE])), _MOST_TURNS)
+    return [turn.end() for turn in turns if _refusals(language).declines(sentence[: turn.end()])]
+
+
+def _ventures(sentence: str, asked: Asked, language: Language, *, is_general: bool) -> bool:
+    """After a general disclaimer, any new name may be the answer. After a refusal, it is only background."""
+    if "**" in sentence or language.anywhere["guesses"].search(fold(sentence)):
+        return True
+    return is_general and not _OF_ITSELF.search(sentence) and _has_news(sentence, asked, language)
 
 
 def _is_an_answer(text: str, language: Language) -> bool:
     if not text or _refusals(language).declines(text) or text.endswith(("?", "؟")):
         return False
     advice = language.anywhere["advice"].search(fold(text))
-    # Advice may follow an answer, or hold a figure that is one.
+    # Advice may follow an answer.
     return not advice or any(map(str.isdigit, text[: advice.start()])) or "**" in text[: advice.start()]
 
 
-def _names_something(sentence: str, asked: Asked, language: Language) -> bool:
-    """A sentence that is not about the model itself, and has a new name or number after its first word."""
+def _is_definite(text: str, asked: Asked, language: Language) -> bool:
+    """Whether it gives what was asked for, where that is a figure."""
+    return not (asked.wants_quantity or asked.wants_time) or bool(values_in(text.replace("**", ""), language))
+
+
+def _has_news(sentence: str, asked: Asked, language: Language) -> bool:
+    """A name or number that the question does not have."""
     new = (term for term in terms(sentence, language) if term.word not in asked.terms)
-    return not _OF_ITSELF.search(sentence) and any(term.is_name or term.stem[0].isdigit() for term in new)
+    return any(term.is_name or term.stem[0].isdigit() for term in new)

@@ -63,6 +63,11 @@ class Reply:
         """The answer, where a short part of the reply is it."""
         return self.answer if self.answer.text else None
 
+    def unwrapped(self) -> "Reply":
+        """Of JSON with one field that counts, that field as a reply of its own."""
+        is_wrapped = self.answer is self._structure and self.answer.text
+        return Reply(self.answer.text, Asked(self.asked.text, self.asked.choices)) if is_wrapped else self
+
     def _why_no_answer(self) -> NonAnswer | None:
         if self._structure and (self.asked.wants_json or not self.asked.choices):
             return None

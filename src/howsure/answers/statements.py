@@ -33,7 +33,9 @@ def _markers(folded: str, language: Language, name: str) -> list[re.Match[str]]:
     if not places:
         return []
     found = _marker(language, name).finditer(folded, min(places))
-    return [marker for marker in found if language.is_unspaced or not folded[marker.start() - 1 : marker.start()].isalpha()]
+    return [
+        marker for marker in found if language.is_unspaced or not folded[marker.start() - 1 : marker.start()].isalpha()
+    ]
 
 
 @cache
@@ -101,7 +103,11 @@ def _statement_at(text: str, start: int, end: int, language: Language, *, cut_of
     if items := _LIST.match(rest):
         return ", ".join(line[2:] for line in items[0].splitlines())
     statement, *others = sentences(rest) or [""]
-    if not statement or _FILLER.fullmatch(statement) or (cut_off and not others and not statement.endswith(("**", "**."))):
+    if (
+        not statement
+        or _FILLER.fullmatch(statement)
+        or (cut_off and not others and not statement.endswith(("**", "**.")))
+    ):
         return None
     # "Answer: Let x be the number of ..." opens the working, or a whole paragraph, and states nothing.
     is_heading = text[end - 1] == ":" and (start < 3 or is_working(" ".join(others), language))
@@ -115,7 +121,12 @@ def _in_boxes(text: str, boxes: list[re.Match[str]]) -> str | None:
         return last
     previous = _boxed(text, boxes[-2].end())
     between = text[boxes[-2].end() + len(previous or "") : boxes[-1].start()]
-    is_joined = previous and previous != last and len(between) < 30 and re.search(r"^[^\n.]*(?:\band\b|\bor\b|,)[^\n.]*$", between)
+    is_joined = (
+        previous
+        and previous != last
+        and len(between) < 30
+        and re.search(r"^[^\n.]*(?:\band\b|\bor\b|,)[^\n.]*$", between)
+    )
     return f"{previous}, {last}" if is_joined and not re.search("[a-z]{5}", between) else last
 
 

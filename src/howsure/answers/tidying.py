@@ -85,13 +85,17 @@ def _as_plain_lines(text: str) -> str:
     if len(_NUMBERED.findall(text)) > 1:
         text = _NUMBERED.sub(r"\n- \1", text)
     if "|" in text and _TABLE_RULE.search(text):
-        text = _TABLE_ROW.sub(lambda row: f"- {row[1].strip()}:{row[2].replace('|', '').rstrip()}", _TABLE_RULE.sub("", text))
+        text = _TABLE_ROW.sub(
+            lambda row: f"- {row[1].strip()}:{row[2].replace('|', '').rstrip()}", _TABLE_RULE.sub("", text)
+        )
     return text
 
 
 @cache
 def _greeting(language: Language) -> re.Pattern[str]:
-    return re.compile(rf"(?:[¡*]{{0,3}}{language.pattern('greetings')}{EDGE}\** ?[!.,。、،।]++\**\s*+){{1,4}}(?=[^\W_]|[*\-¿\"$€£])")
+    return re.compile(
+        rf"(?:[¡*]{{0,3}}{language.pattern('greetings')}{EDGE}\** ?[!.,。、،।]++\**\s*+){{1,4}}(?=[^\W_]|[*\-¿\"$€£])"
+    )
 
 
 def without_pleasantries(text: str, language: Language) -> str:
@@ -127,4 +131,6 @@ def _is_farewell(sentence: str, language: Language) -> bool:
         return False
     is_wish = sentence.endswith("!") and len(sentence.split()) <= _LONGEST_WISH and sentence[1:] == sentence[1:].lower()
     is_wish = is_wish and not language.anywhere["negations"].search(fold(sentence)) and "'" not in sentence
-    return is_wish or sentence.endswith(("?", "؟")) or _offers(sentence, language) or not any(map(str.isalnum, sentence))
+    return (
+        is_wish or sentence.endswith(("?", "؟")) or _offers(sentence, language) or not any(map(str.isalnum, sentence))
+    )

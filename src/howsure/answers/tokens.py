@@ -19,7 +19,7 @@ _TOKEN = regex.compile(rf"[{_ALONE}]|{_NUMBER}{_LETTER}*|{_LETTER}+", regex.VERS
 # Without these, the tokens of ASCII text are simply what lies between its punctuation.
 _SIGN_OR_POINT = re.compile("[.-][0-9]")
 _LETTERS_AND_SPACES = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256)).lower()
-_TYPOGRAPHY = dict(zip("−–‐‑‘’“”„«»⁄", "----''\"\"\"\"\"/", strict=True))
+_TYPOGRAPHY = dict(zip("−–‐‑‘’“”„«»⁄", '----\'\'"""""/', strict=True))
 _JOINED_TO_DIGIT = re.compile("[0-9]([¼-¾⅐-⅞])|[0-9a-z)]([⁻⁰¹²³⁴-⁹])")
 
 _SENTENCE_END = re.compile(r"[.!?\n。！？؟।](?:(?<=[\n。！？])|[\"')*]{0,3} ++(?![a-z])|(?<=[!?])(?=[\u3040-\u9fff]))")
@@ -81,7 +81,9 @@ def _is_no_end(text: str, start: int, stop: re.Match[str]) -> bool:
         return False
     word, following = before[1], text[stop.end() : stop.end() + 2]
     if word.isdigit():
-        is_ordinal = len(word) <= 2 and "ordinal_dot" in language_of(text[max(stop.start() - 120, 0) : stop.end() + 60]).traits
+        is_ordinal = (
+            len(word) <= 2 and "ordinal_dot" in language_of(text[max(stop.start() - 120, 0) : stop.end() + 60]).traits
+        )
         return (len(word) <= 2 and before.start(1) == start) or is_ordinal
     if len(word) == 1:
         is_initial = word.isupper() and (following[1:] == "." or not _is_lettered(text, before.start(1)))

@@ -31,7 +31,9 @@ def kind_of(question: Question) -> Kind:
         return "choice"
     if question.context:
         return "reading"
-    return "worked" if asked.is_problem or _ESSAY.match(question.text) or _MATHS.search(question.text[:2000]) else "short"
+    return (
+        "worked" if asked.is_problem or _ESSAY.match(question.text) or _MATHS.search(question.text[:2000]) else "short"
+    )
 
 
 class Format:
@@ -73,7 +75,9 @@ class Format:
         if reply.non_answer or sample.finish_reason in ("error", "refusal") or not reply.final:
             return None
         stated = reply.said.statement
-        is_outright = reply.said.bare.strip("()") in (reply.final.text, *self.asked.choices) or opening_letter(reply.body)
+        is_outright = reply.said.bare.strip("()") in (reply.final.text, *self.asked.choices) or opening_letter(
+            reply.body
+        )
         is_bare = not reply.cut_off and reply.final.kind is not PROSE and (is_outright or len(reply.said.bare) < 4)
         is_refusal = stated and Reply(stated, self.asked).non_answer == "refusal"
         return reply.final.text if (stated or is_bare) and not is_refusal else None

@@ -23,6 +23,8 @@ from howsure.grading.short import holds_an_alias
 from howsure.grading.values import by_its_values, is_gold_value
 from howsure.similarity.lexical import exact_key, rouge_l
 
+_DECIDING = (VERDICT, LABEL, OPTION, RATING, FORMULA, *STRUCTURED_KINDS)
+_SAME_FROM = 0.5
 _SUMMARY_WORDS = 15
 _SUMMARY_THRESHOLD = 0.3
 
@@ -42,18 +44,12 @@ def _label(gold: str, asked: Asked) -> str | None:
 
 def by_value(case: Case) -> bool:
     """The final number, date or formula is the gold one, however it is written."""
-    reply = _unwrapped(case.reply)
+    reply = case.reply.unwrapped()
     if reply.answer.kind is PROSE and not reply.asked.wants_quantity:
         # The gold answer shows that a quantity is wanted, though the question's wording does not.
         reply = Reply(reply.text, Asked(f"{reply.asked.text} How many?"), cut_off=reply.cut_off)
     # GSM8K's and MATH's own gold answers are whole solutions, which state it at the end.
     return any(_is_same_answer(reply, Reply(gold, reply.asked)) for gold in case.gold)
-
-
-def _unwrapped(reply: Reply) -> Reply:
-    """JSON with one field that counts is graded by that field."""
-    is_wrapped = reply.answer.kind in STRUCTURED_KINDS and reply.answer.text
-    return Reply(reply.answer.text, Asked(reply.asked.text)) if is_wrapped else reply
 
 
 def _is_same_answer(reply: Reply, gold: Reply) -> bool:
@@ -63,7 +59,7 @@ def _is_same_answer(reply: Reply, gold: Reply) -> bool:
         return is_gold_value(ours, theirs)
     if PROSE in (given.kind, wanted.kind):
         return bool(given.text) and tokens(given.text) == tokens(wanted.text)
-    return agreement_of(reply, gold).score >= 0.5
+    return agreement_of(reply, gold).score >= _SAME_FROM
 
 
 def by_exact(case: Case) -> bool:
@@ -72,7 +68,7 @@ def by_exact(case: Case) -> bool:
 
 def by_aliases(case: Case) -> bool:
     """The reply, or the answer that it states, holds a gold answer or most of one."""
-    reply = _unwrapped(case.reply)
+    reply = case.reply.unwrapped()
     answer, undecided = reply.answer, []
     for text in case.gold:
         verdict = _by_shared_kind(reply, text)
@@ -92,8 +88,9 @@ def _by_shared_kind(reply: Reply, text: str) -> bool | None:
     gold = Reply(text, reply.asked)
     if gold.non_answer:
         return None
-    if kind is gold.answer.kind and kind in (VERDICT, LABEL, OPTION, RATING, FORMULA, *STRUCTURED_KINDS):
-        return kind is VERDICT and gold.answer.key == reply.answer.key or agreement_of(reply, gold).score >= 0.5
+    gold = gold.unwrapped()
+    if kind is gold.answer.kind and kind in _DECIDING:
+        return reply.answer.key == gold.answer.key or kind.agreement(reply.answer, gold.answer).score >= _SAME_FROM
     return by_its_values(reply, gold)
 
 
@@ -119,7 +116,8 @@ def by_kind(case: Case) -> bool:
 
 
 def _is_a_value(gold: Reply) -> bool:
-    return gold.answer.kind in (QUANTITY, DATE, FORMULA) and len(gold.said.facts.values) < 2 or gold.answer.kind is FORMULA
+    kind = gold.answer.kind
+    return kind is FORMULA or (kind in (QUANTITY, DATE) and len(gold.said.facts.values) < 2)
 
 
 def _is_worked(reply: Reply) -> bool:

@@ -1,6 +1,7 @@
 """Does a reply hold the values of a gold answer?"""
 
 from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.replies import Reply
 from howsure.answers.values.records import Amount, Day, Value, is_temporal, measure_of, opposite_bounds, same_value
 
@@ -25,7 +26,8 @@ def _may_be_rounded(given: Value, gold: Value) -> bool:
 
 def by_its_values(reply: Reply, gold: Reply) -> bool | None:
     """None where the values leave it open, and words must decide."""
-    if FORMULA in (reply.answer.kind, gold.answer.kind) and reply.said.bare == reply.answer.text and gold.final and gold.answer.kind.name == "quantity":
+    # The 2 in 2x + 1 is no answer of its own.
+    if reply.answer.kind is FORMULA and gold.answer.kind is QUANTITY and reply.said.bare == reply.answer.text:
         return False
     facts = gold.said.facts
     wanted = [stated.value for stated in facts.values if not stated.is_aside and stated.is_new]

@@ -11,10 +11,10 @@ import numpy as np
 from howsure.answers.facts import Conflict, Facts, conflict_between, read_facts
 from howsure.answers.languages import Language, language_of
 from howsure.answers.said import unmarked
-from howsure.answers.tidying import is_pleasantry, without_markup
-from howsure.answers.values.latex import without_latex
 from howsure.answers.terms import terms
+from howsure.answers.tidying import is_pleasantry, without_markup
 from howsure.answers.tokens import plain, sentences, tokens
+from howsure.answers.values.latex import without_latex
 from howsure.core.records import Floats
 from howsure.similarity.nli import CONTRADICTION, ENTAILMENT, Nli
 

@@ -50,7 +50,9 @@ def _one_only_adds(a: Facts, b: Facts) -> bool:
     """Only a shortcut: one has all the words of the other, and adds none that narrow them."""
     narrowing = stems_of("limiting_words", a.language)
     holds_other = a.stems < b.stems or b.stems < a.stems
-    return holds_other and narrowing.isdisjoint(a.stems ^ b.stems) and not (a.degrees or b.degrees or a.asked.wants_order)
+    return (
+        holds_other and narrowing.isdisjoint(a.stems ^ b.stems) and not (a.degrees or b.degrees or a.asked.wants_order)
+    )
 
 
 def _name_one_thing(a: Facts, b: Facts) -> bool:
@@ -104,7 +106,7 @@ def _are_about_one_thing(x: Stated, y: Stated, a: Facts, b: Facts) -> bool:
     if not x.about.isdisjoint(y.about) or not x.about or not y.about:
         return True
     both_lead = x.sentence == a.lead and y.sentence == b.lead and not (x.is_aside or y.is_aside)
-    answers_by_name = a.head.is_certain and a.head.words <= b.stems or b.head.is_certain and b.head.words <= a.stems
+    answers_by_name = (a.head.is_certain and a.head.words <= b.stems) or (b.head.is_certain and b.head.words <= a.stems)
     return (both_lead or measure_of(x.value) not in _INCIDENTAL) and not (answers_by_name and not a.asked.wants_verdict)
 
 
@@ -155,7 +157,9 @@ def _denies_head(a: Facts, b: Facts) -> bool:
     """Whether the answer of one is in the other only to be ruled out."""
     if not a.denies or not (head := b.head).is_certain:
         return False
-    negated = {term.word for term in a.terms if term.is_negated} - {term.word for term in a.terms if not term.is_negated}
+    negated = {term.word for term in a.terms if term.is_negated} - {
+        term.word for term in a.terms if not term.is_negated
+    }
     return head.words <= negated and not any(term.is_negated and term.word in head.words for term in b.terms)
 
 

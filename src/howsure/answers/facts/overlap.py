@@ -10,8 +10,7 @@ _CONTAINMENT_SHARE = 0.85
 _POWER = 1.5
 _RIVAL_CLAIMS = 0.6
 _RIVAL_HEADS = 0.4
-_SAME_HEAD = 0.6
-_SAME_VALUES = 0.55
+_ONE_ANSWER = 0.56
 _FEW_WORDS = 2
 _NEAR_MISS = 0.45
 
@@ -24,14 +23,16 @@ def overlap_of(a: Facts, b: Facts) -> float:
     shared_a, shared_b = _shared(a, b), _shared(b, a)
     if not shared_a or not shared_b:
         return 0.0
-    less, more = sorted((sum(map(a.weights.__getitem__, shared_a)) / a.total, sum(map(b.weights.__getitem__, shared_b)) / b.total))
+    less, more = sorted(
+        (sum(map(a.weights.__getitem__, shared_a)) / a.total, sum(map(b.weights.__getitem__, shared_b)) / b.total)
+    )
     overlap = min(less + _CONTAINMENT_SHARE * (more - less), 1.0) ** _POWER
     if a.claims - shared_a and b.claims - shared_b:
         overlap *= _RIVAL_CLAIMS
     if less > 0.99:
         return float(overlap)
     if _has_same_head(a, b) or _has_same_head(b, a):
-        return float(_SAME_HEAD + (1 - _SAME_HEAD) * overlap)
+        return _at_least_one_answer(overlap)
     if a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b:
         overlap = min(overlap, _NEAR_MISS)
     if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
@@ -39,8 +40,13 @@ def overlap_of(a: Facts, b: Facts) -> float:
     if _shares_one_thing(a, b, shared_a):
         return float(overlap * _RIVAL_HEADS)
     if _has_same_values(a, shared_a, b, shared_b):
-        return float(_SAME_VALUES + (1 - _SAME_VALUES) * overlap)
+        return _at_least_one_answer(overlap)
     return float(overlap)
+
+
+def _at_least_one_answer(overlap: float) -> float:
+    """Lifted no further than it must be, since replies that also share their details are more often right."""
+    return max(overlap, _ONE_ANSWER + overlap / 10)
 
 
 def _shared(ours: Facts, theirs: Facts) -> set[Hashable]:

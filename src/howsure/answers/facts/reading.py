@@ -24,6 +24,7 @@ _LONGEST_LABEL = 3
 _OPENING = 300
 _LONGEST_ASIDE = 40
 _ACRONYM = re.compile(r"[A-Z]\.?[A-Z]")
+_QUOTED = re.compile(r'"([^"]{1,80})"')
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -80,7 +81,9 @@ class Facts:
         for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
             key, before = canonical(value), self.text[max(start - _LONGEST_ASIDE, 0) : start]
             is_new = self.asked.has_setting or key not in self.asked.values
-            yield Stated(value, key, self.text[start:end], about, sentence, is_new, before.rfind("(") > before.rfind(")"))
+            yield Stated(
+                value, key, self.text[start:end], about, sentence, is_new, before.rfind("(") > before.rfind(")")
+            )
 
     def _places_of_values(self) -> Iterator[tuple[int, frozenset[str]]]:
         for number, parts in enumerate(self.parts):
@@ -114,7 +117,9 @@ class Facts:
         found: dict[Hashable, float] = {}
         for stated in self.values:
             if stated.is_new:
-                found.setdefault(stated.key, _NAME_WEIGHT * (1 if stated.sentence == self.lead else _ELABORATION_WEIGHT))
+                found.setdefault(
+                    stated.key, _NAME_WEIGHT * (1 if stated.sentence == self.lead else _ELABORATION_WEIGHT)
+                )
         for number, parts in enumerate(self.parts):
             emphasis = 1 if number == self.lead else _ELABORATION_WEIGHT
             for clause in parts:
@@ -156,9 +161,15 @@ class Facts:
                 denied = frozenset(term.stem for term in clause if term.text[0] == NEGATED)
                 negated = frozenset(term.stem for term in clause if term.text != term.word)
                 names = frozenset(term.stem for term in clause if term.is_name)
-                focus = next((term.stem for term in clause if term.is_negated and term.stem not in light), None) if negated and knows_focus else None
+                focus = (
+                    next((term.stem for term in clause if term.is_negated and term.stem not in light), None)
+                    if negated and knows_focus
+                    else None
+                )
                 # To name a price is to say that there is one.
-                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number))
+                found.append(
+                    Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number)
+                )
         return found
 
     @cached
@@ -179,7 +190,9 @@ class Facts:
 
     def has_value(self, stated: Stated) -> bool:
         """However it is written."""
-        return stated.key in self._keys or any(same_value(stated.value, own.value) for own in self.values[:MOST_PAIRED_VALUES])
+        return stated.key in self._keys or any(
+            same_value(stated.value, own.value) for own in self.values[:MOST_PAIRED_VALUES]
+        )
 
     @cached
     def _keys(self) -> frozenset[Hashable]:
@@ -204,6 +217,10 @@ class Facts:
                 return Head()
             if new := self._new(terms(span, self.language)):
                 return _head(new, is_certain=True, is_stressed=True)
+        lead = self.sentences[self.lead] if self.sentences else ""
+        for title in _QUOTED.findall(lead) if '"' in lead else ():
+            if new := self._new(terms(title, self.language)):
+                return _head(new, is_certain=True)
         return self._head_of_lead()
 
     def _head_of_lead(self) -> Head:
@@ -211,12 +228,20 @@ class Facts:
         if not news:
             return Head()
         opening = news[0]
-        has_figure = any(stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values)
+        has_figure = any(
+            stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values
+        )
         if has_figure and not any(term.specific for term in opening):
             return Head()
         # A sentence that adds little to the question is all answer. In a longer one, the first name is.
-        said = opening if "(" in self.sentences[self.lead] and len(news) == 2 else [term for clause in news for term in clause]
-        if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (len(news) == 1 and all(term.specific for term in said)):
+        said = (
+            opening
+            if "(" in self.sentences[self.lead] and len(news) == 2
+            else [term for clause in news for term in clause]
+        )
+        if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (
+            len(news) == 1 and all(term.specific for term in said)
+        ):
             return _head(said, is_certain=not has_figure or any(term.is_name for term in said))
         runs = [list(run) for is_name, run in groupby(opening, key=lambda term: term.specific) if is_name]
         if names := next((run for run in runs if len(run) > 1 or run[0].is_name), None):

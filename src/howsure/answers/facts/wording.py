@@ -77,11 +77,15 @@ def _middle(sentence: str, start: int, end: int) -> str:
 def _replaced(facts: Facts, sentence: int, middle: str, other: Facts, counterpart: int) -> set[str]:
     """The words of the middle that the other sentence lacks. A value counts if the other reply lacks it."""
     own = _stems(facts, sentence) - _stems(other, counterpart) - stems_of("light_words", facts.language) - {VALUE}
-    own -= other.initials.keys() | {word for short, words in facts.initials.items() if short in other.stems for word in words}
+    own -= other.initials.keys() | {
+        word for short, words in facts.initials.items() if short in other.stems for word in words
+    }
     # A word that the question or the other reply has may only have moved, unless it is the one word changed.
     if len(own) > 1 or len(terms(middle, facts.language)) > 1 or facts.language.is_unspaced:
         own -= other.stems | facts.asked.terms
-    if VALUE in middle and sum(stated.is_new for stated in facts.values) > sum(stated.is_new for stated in other.values):
+    if VALUE in middle and sum(stated.is_new for stated in facts.values) > sum(
+        stated.is_new for stated in other.values
+    ):
         own.add(VALUE)
     if not own and VALUE not in middle:
         own |= facts.language.words["quantifiers"].intersection(fold(middle).split())
@@ -114,7 +118,12 @@ def has_swapped_words(a: Facts, b: Facts) -> bool:
     joints = words["and"] | words["or"] | {","}
     if any(x[at] in words["function_words"] and len(x[at]) > 1 for at in moved) or len(moved) > 2 * _MOST_REPLACED:
         return False
-    return a.asked.wants_order or a.tells_steps or joints.isdisjoint(x[moved[0] : moved[-1]]) or _swaps_roles(x, moved, joints)
+    return (
+        a.asked.wants_order
+        or a.tells_steps
+        or joints.isdisjoint(x[moved[0] : moved[-1]])
+        or _swaps_roles(x, moved, joints)
+    )
 
 
 def _swaps_roles(pieces: list[str], moved: list[int], joints: frozenset[str]) -> bool:

@@ -19,11 +19,17 @@ class DateKind:
             return None
         if not said.statement and said.asked.wants_time and said.concludes:
             text = unmarked(said.sentences[-1])
-            found = [(text[start:end], value) for value, start, end in values_in(text, said.language) if is_temporal(value)][-1:]
+            found = [
+                (text[start:end], value) for value, start, end in values_in(text, said.language) if is_temporal(value)
+            ][-1:]
         else:
             found = _in_lead(said)
         measures = [measure_of(value) for _, value in found]
-        if not found or len(set(measures)) < len(measures) or not any(isinstance(value, Day | Clock | Weekday) for _, value in found):
+        if (
+            not found
+            or len(set(measures)) < len(measures)
+            or not any(isinstance(value, Day | Clock | Weekday) for _, value in found)
+        ):
             return None
         return Answer(self, ", ".join(text for text, _ in found), tuple(value for _, value in found))
 

@@ -13,11 +13,15 @@ from howsure.answers.tokens import plain, sentences, tokens
 
 Picked = tuple[str, ...]
 
-_LETTER = re.compile(r"(?<![A-Za-zÀ-ÿ\d'°/.&-])[A-Z](?![A-Za-zÀ-ÿ\d'(+#&]|-\w|\.[A-Z])|(?<=\()[a-z](?=\))|(?<=[A-Z]/)[A-Z]\b")
+_LETTER = re.compile(
+    r"(?<![A-Za-zÀ-ÿ\d'°/.&-])[A-Z](?![A-Za-zÀ-ÿ\d'(+#&]|-\w|\.[A-Z])|(?<=\()[a-z](?=\))|(?<=[A-Z]/)[A-Z]\b"
+)
 _ONLY_LETTER = re.compile(r"[\W_]*(?:(?i:option|choice|letter) )?\(?([A-Za-z])[\s.):\]*_\"']*")
 _ONLY_LETTERS = re.compile(r"[\W_]{0,4}[A-Za-z](?:[)*]{0,3}(?:, ?|,? (?:and|&) |、)[(*]{0,3}[A-Za-z]){1,25}[\W_]{0,4}")
 _LONE_LETTER = re.compile(r"\b[A-Z]\b")
-_OPENING_LETTER = re.compile(r"[\s*_\"']*(?:(?i:option|choice|letter) )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)|([A-Z])[.:\n])")
+_OPENING_LETTER = re.compile(
+    r"[\s*_\"']*(?:(?i:option|choice|letter) )?(?:[(\[]([A-Za-z])[)\]]|([A-Za-z])\)|([A-Z])[.:\n])"
+)
 _WORD_FOLLOWS = re.compile(r" ([a-zà-ÿ]+)")
 _CLAUSE_END = re.compile(r"[;:—。]|[,、،](?! ?(?:(?:and|und|et|[ye&и]) )?(?:\(?[A-Z]\b|\([a-z]\)))| - ")
 _SETTING_OUT = re.compile(r"^(?:Between|Of|Among|Out of|Compared|Unlike|While|Although)\b[^,]*,")
@@ -57,14 +61,20 @@ class Picker:
             return stated
         if (label := stated_label(said.marked, self._language)) and (stated := self._stated(label)):
             return stated
-        if outright := self._outright(said.marked) or (not self._several and self._outright(said.sentences[0], by_letter=False)):
+        if outright := self._outright(said.marked) or (
+            not self._several and self._outright(said.sentences[0], by_letter=False)
+        ):
             return outright
         parts = [sentence[:_LONGEST_SENTENCE] for sentence in said.sentences]
         if said.cut_off:
             # What was cut off may be only the explanation, if the reply opened with its pick.
-            opens_with_it = len(parts) > 1 and not said.is_working and (parts[0].startswith("**") or self._cued(parts[:1]))
+            opens_with_it = (
+                len(parts) > 1 and not said.is_working and (parts[0].startswith("**") or self._cued(parts[:1]))
+            )
             return self._in_sentence(parts[0]) if opens_with_it else ()
-        parts = parts if len(parts) <= _MOST_SENTENCES else parts[: _MOST_SENTENCES // 2] + parts[-_MOST_SENTENCES // 2 :]
+        parts = (
+            parts if len(parts) <= _MOST_SENTENCES else parts[: _MOST_SENTENCES // 2] + parts[-_MOST_SENTENCES // 2 :]
+        )
         return next(filter(None, self._candidates(parts)), ())
 
     def _candidates(self, parts: list[str]) -> Iterator[Picked]:
@@ -78,7 +88,11 @@ class Picker:
             yield stressed[0]
         yield self._cued(deciding)
         if stressed:
-            yield tuple(sorted({key for picked in stressed for key in picked})) if self._several else stressed[-said.concludes]
+            yield (
+                tuple(sorted({key for picked in stressed for key in picked}))
+                if self._several
+                else stressed[-said.concludes]
+            )
         yield from map(self._by_letter, deciding[:2])
         yield from map(self._by_words, deciding[:2])
         yield from (self._by_words(sentence, in_part=True) for sentence in deciding[:1])
@@ -105,14 +119,21 @@ class Picker:
     def _outright(self, text: str, *, by_letter: bool = True) -> Picked:
         """The text is a letter, opens with one, or is an option's very words."""
         if self._lettered and by_letter:
-            if _ONLY_LETTERS.fullmatch(text) and set(letters := _LONE_LETTER.findall(text.upper())) <= self._options.keys():
+            if (
+                _ONLY_LETTERS.fullmatch(text)
+                and set(letters := _LONE_LETTER.findall(text.upper())) <= self._options.keys()
+            ):
                 return tuple(sorted(set(letters)))
             text = self._in_latin_letters(text)
             opening = None if self._several and "\n" in text else opening_letter(text)
             letter = only_letter(text) or (opening and opening[opening.lastindex or 0].upper())
             rest = _CLAUSE_END.split(text[opening.end() : opening.end() + 16])[0] if opening else ""
             is_rejected = self._language.next["copulas"].match(fold(rest)) and self._is_rejected(rest)
-            if letter in self._options and not is_rejected and not (self._several and len(self._by_letter(text[:200])) > 1):
+            if (
+                letter in self._options
+                and not is_rejected
+                and not (self._several and len(self._by_letter(text[:200])) > 1)
+            ):
                 return (letter,)
         words = tokens(text) if len(text) <= 10 + max(map(len, self._options.values())) else None
         found = tuple(key for key, option in self._options.items() if words and tokens(option) == words)
@@ -162,12 +183,16 @@ class Picker:
             reach = clause[: found[-1].end() + 16] if found else ""
             if found and (denied or not self._is_rejected(reach)):
                 run = self._joined(found)
-                if run and (len(run) == len(found) or self._several) and (len(run) == 1 or self._may_be_several(found[-1])):
+                if (
+                    run
+                    and (len(run) == len(found) or self._several)
+                    and (len(run) == 1 or self._may_be_several(found[-1]))
+                ):
                     return tuple(sorted({letter[0].upper() for letter in (found if self._several else run)}))
         return ()
 
     def _may_be_several(self, last: re.Match[str]) -> bool:
-        """"The answers are A and B" picks both, and "A and B are too slow" neither."""
+        """ "The answers are A and B" picks both, and "A and B are too slow" neither."""
         return self._several or not any(map(str.isalpha, last.string[last.end() :]))
 
     def _is_option(self, letter: re.Match[str]) -> bool:
@@ -179,7 +204,9 @@ class Picker:
         is_word = letter[0].lower() in words["function_words"] | words["and"] | words["or"]
         if not is_word or not (following or text[letter.end() : letter.end() + 2].strip()[:1].isalnum()):
             return True
-        goes_on_as_letter = following is not None and following[1] in words["copulas"] | words["and"] | words["or"] | words["breaks"]
+        goes_on_as_letter = (
+            following is not None and following[1] in words["copulas"] | words["and"] | words["or"] | words["breaks"]
+        )
         return goes_on_as_letter or (letter[0] != "I" and any(map(str.isalpha, text[: letter.start()])))
 
     def _joined(self, found: list[re.Match[str]]) -> list[re.Match[str]]:
@@ -200,7 +227,10 @@ class Picker:
         for clause in self._affirming(sentence):
             found = terms_of_phrase(clause, self._language)
             # Asked which is bigger, "Mars is smaller" picks the other.
-            is_opposite = any(term.word not in self._said.asked.terms and opposite_of(term.word) in self._said.asked.terms for term in found)
+            is_opposite = any(
+                term.word not in self._said.asked.terms and opposite_of(term.word) in self._said.asked.terms
+                for term in found
+            )
             is_rejected = self._language.anywhere["rejects"].search(fold(clause)) or is_opposite
             if not is_rejected or self._may_be_named_so(found):
                 said += [term.word if denied else term.text for term in found]
@@ -208,7 +238,9 @@ class Picker:
         named = [key for key, words in needed.items() if words and (words & present if in_part else words <= present)]
         if len(named) > 1 and not in_part:
             spelled = f" {' '.join(tokens(sentence))} "
-            named = [key for key in named if f" {' '.join(tokens(self._options[key]))} " in spelled or self._several] or named
+            named = [
+                key for key in named if f" {' '.join(tokens(self._options[key]))} " in spelled or self._several
+            ] or named
         # "New York City" names the option "New York" too, but means the longer one.
         named = [key for key in named if in_part or not any(needed[key] < needed[other] for other in named)]
         places = {}
@@ -216,7 +248,9 @@ class Picker:
             own = needed[key].difference(*(needed[other] for other in (needed if in_part else named) if other != key))
             if not own and len(named) == 1:
                 return (key,)
-            if own & present and (not in_part or len(needed[key] & present) * 2 >= len(needed[key]) or not self._lettered):
+            if own & present and (
+                not in_part or len(needed[key] & present) * 2 >= len(needed[key]) or not self._lettered
+            ):
                 places[key] = min(map(said.index, own & present))
         if self._several:
             return tuple(sorted(places))
@@ -226,9 +260,13 @@ class Picker:
 
     def _may_be_named_so(self, clause: list[Term]) -> bool:
         """An option may itself be "incorrect", or the opposite of another."""
-        opposites = {opposite_of(term.word) for term in clause} | {term.word for term in clause if term.word.startswith(NEGATED)}
+        opposites = {opposite_of(term.word) for term in clause} | {
+            term.word for term in clause if term.word.startswith(NEGATED)
+        }
         rejects = self._language.anywhere["rejects"]
-        return any(rejects.search(fold(self._options[key])) or needed & opposites for key, needed in self._needed.items())
+        return any(
+            rejects.search(fold(self._options[key])) or needed & opposites for key, needed in self._needed.items()
+        )
 
     def _hedges(self, sentence: str) -> bool:
         return bool(self._language.anywhere["or"].search(fold(sentence)) or re.match(r"(?:Both|Neither)\b", sentence))

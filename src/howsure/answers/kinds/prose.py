@@ -8,7 +8,13 @@ from howsure.answers.kinds.base import Agreement, Answer
 from howsure.answers.said import Said
 
 # What is left of an agreement after a conflict: never enough for one answer, but it still orders the near misses.
-_AFTER_CONFLICT = {Conflict.VALUE: 0.3, Conflict.DENIAL: 0.3, Conflict.ORDER: 0.3, Conflict.NAME: 0.4, Conflict.WORDING: 0.44}
+_AFTER_CONFLICT = {
+    Conflict.VALUE: 0.3,
+    Conflict.DENIAL: 0.3,
+    Conflict.ORDER: 0.3,
+    Conflict.NAME: 0.4,
+    Conflict.WORDING: 0.44,
+}
 _NOT_A_PHRASE = re.compile(r"\b(?:is|was|are|were)\b|[。\n]|:$")
 _LONGEST_PHRASE, _MOST_WORDS = 60, 4
 # Below this, no conflict could matter.

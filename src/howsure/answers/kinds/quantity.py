@@ -6,6 +6,7 @@ from typing import cast
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement, Answer
 from howsure.answers.languages import Language
 from howsure.answers.said import DECORATION, Said, unmarked
+from howsure.answers.terms import terms
 from howsure.answers.values.latex import without_latex
 from howsure.answers.values.records import Amount, Value, canonical, is_temporal, opposite_bounds, same_value
 from howsure.answers.values.scanning import values_in
@@ -33,6 +34,8 @@ class QuantityKind:
     name = "quantity"
 
     def read(self, said: Said) -> Answer | None:
+        if said.cut_off and not said.statement:
+            return None
         if not (said.text.isdigit() or said.statement or said.is_working or said.facts.values):
             return None
         found = _bare(said) or _result(said) or _given_in_prose(said)
@@ -44,7 +47,7 @@ class QuantityKind:
 
 
 def _bare(said: Said) -> tuple[str, Amount] | None:
-    if len(said.bare) > _LONGEST_VALUE or (said.cut_off and not said.statement):
+    if len(said.bare) > _LONGEST_VALUE:
         return None
     if said.bare.isdecimal() and said.bare.isascii():
         return said.bare, Amount(int(said.bare))
@@ -56,29 +59,29 @@ def _bare(said: Said) -> tuple[str, Amount] | None:
 
 
 def _result(said: Said) -> tuple[str, Amount] | None:
-    """Working ends on its result. A word problem is worked through even when no sum is written out."""
-    asked = said.asked
-    if said.cut_off and not said.statement:
-        return None
+    """Working ends on its result."""
     if said.statement:
-        return _put_forward(said.statement, said) if asked.wants_quantity and "=" in said.statement else None
-    is_worked = (asked.is_problem and not asked.wants_essay) or (said.concludes and asked.wants_quantity)
-    is_worked = is_worked or (_stresses_a_figure(said) and (len(asked.values) > 1 or asked.is_maths or not asked.wants_essay and said.emphasised[0] in said.sentences[-1] and len(asked.values) == 1))
-    if not is_worked and not (said.is_working and (asked.wants_quantity or _ends_on_figures(said))):
+        return _put_forward(said.statement, said) if said.asked.wants_quantity and "=" in said.statement else None
+    if not _is_worked(said):
         return None
     # One that opens with its result in bold only explains it afterwards.
-    opening = said.sentences[:1] if "**" in said.sentences[0] and not said.is_working and not said.concludes else []
-    return next(filter(None, (_put_forward(sentence, said) for sentence in [*opening, *said.sentences[:-4:-1]])), None)
+    opens_with_it = "**" in said.sentences[0] and not said.is_working and not said.concludes
+    deciding = said.sentences[:1] if opens_with_it else said.sentences[:-4:-1]
+    return next(filter(None, (_put_forward(sentence, said) for sentence in deciding)), None)
 
 
-def _stresses_a_figure(said: Said) -> bool:
-    is_one = len(said.emphasised) == 1 and not said.asked.wants_verdict
-    return is_one and isinstance(only_value(without_latex(said.emphasised[0]).strip(DECORATION), said.language), Amount)
-
-
-def _ends_on_figures(said: Said) -> bool:
-    """Whether the last sentence brings no new name, which might be the answer instead."""
-    return not said.asked.wants_time and not re.search(r" [A-Z][a-z]", re.sub("|".join(map(re.escape, re.findall(r"[A-Z][a-z]+", said.asked.text)[:20])) or "$^", "", said.sentences[-1]))
+def _is_worked(said: Said) -> bool:
+    """A word problem is worked through even when no sum is written out."""
+    asked = said.asked
+    if asked.wants_quantity and (said.is_working or said.concludes or (asked.is_problem and not asked.wants_essay)):
+        return True
+    if said.is_working:
+        # A new name in the last sentence might be the answer instead.
+        closing = terms(unmarked(said.sentences[-1]), said.language)
+        return not asked.wants_time and not any(term.is_name and term.word not in asked.terms for term in closing)
+    if len(said.emphasised) != 1 or asked.wants_verdict or asked.wants_essay or not (asked.values or asked.is_maths):
+        return False
+    return isinstance(only_value(without_latex(said.emphasised[0]).strip(DECORATION), said.language), Amount)
 
 
 def _put_forward(sentence: str, said: Said) -> tuple[str, Amount] | None:
@@ -103,7 +106,7 @@ def _amounts(text: str, language: Language) -> list[tuple[str, Amount]]:
 def _given_in_prose(said: Said) -> tuple[str, Amount] | None:
     """The one amount that the answering sentence gives or stresses."""
     facts, asked = said.facts, said.asked
-    if not facts.values or (said.cut_off and not said.statement):
+    if not facts.values:
         return None
     lead = [stated for stated in facts.values if stated.sentence == facts.lead and not stated.is_aside]
     lead = [stated for stated in lead if stated.is_new] or lead
@@ -111,7 +114,9 @@ def _given_in_prose(said: Said) -> tuple[str, Amount] | None:
         lead = [stated for stated in lead if not is_temporal(stated.value)] or lead
     elif asked.wants_verdict or asked.wants_essay or not _is_all_it_says(said):
         return None
-    stressed = [stated for stated in lead if any(stated.text in span or span in stated.text for span in said.emphasised)]
+    stressed = [
+        stated for stated in lead if any(stated.text in span or span in stated.text for span in said.emphasised)
+    ]
     chosen = stressed or lead
     if not chosen or not all(same_value(stated.value, chosen[0].value) for stated in chosen[1:]):
         return None
@@ -127,7 +132,8 @@ def _is_all_it_says(said: Said) -> bool:
         return False
     value = facts.values[0].value
     is_measured = isinstance(value, Amount) and value.unit is not None
-    return is_measured or not new or (not said.asked.text and not any(term.specific for term in new) and len(said.whole.split()) > 4)
+    is_sentence = not said.asked.text and not any(term.specific for term in new) and len(said.whole.split()) > 4
+    return is_measured or is_sentence or not new
 
 
 QUANTITY = QuantityKind()

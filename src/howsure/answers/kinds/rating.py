@@ -15,7 +15,7 @@ _OVERALL = re.compile("overall|final|total")
 
 @cache
 def _after_marker(language: Language, *, loosely: bool) -> re.Pattern[str]:
-    """"Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
+    """ "Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
     gap = r"[^\d\n.]{0,30}?" if loosely else r" ?(?:\([^()]{1,12}\))?[:=]\s{0,2}\[{0,2}"
     return re.compile(rf"{EDGE}{language.pattern('rating_markers')}{EDGE}{gap}{_SCORE}")
 
@@ -59,7 +59,9 @@ def _on_the_scale(said: Said, top: int) -> str | None:
         *reversed(list(out_of.finditer(folded))),
         *reversed(list(_after_marker(language, loosely=True).finditer(folded))),
     ]
-    if score := next((match["score"] for match in found if match and float(match["score"].replace(",", ".")) <= top), None):
+    if score := next(
+        (match["score"] for match in found if match and float(match["score"].replace(",", ".")) <= top), None
+    ):
         return score
     numbers = {stated.key: stated for stated in said.facts.values if stated.text.isalnum() and stated.is_new}
     if len(numbers) == 1 and isinstance(number := next(iter(numbers.values())).value[0], int) and number <= top:

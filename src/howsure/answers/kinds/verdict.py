@@ -37,7 +37,12 @@ def _outright(said: Said) -> bool | None:
     conclusion = said.sentences[-1] if said.concludes else ""
     opener = language.next["conclusions"].match(fold(conclusion))
     last_clause = said.sentences[0].rpartition(", ")[2] if said.sentences else ""
-    places = [stated_label(said.marked, language), *said.emphasised[:2], opener and conclusion[opener.end() :], last_clause]
+    places = [
+        stated_label(said.marked, language),
+        *said.emphasised[:2],
+        opener and conclusion[opener.end() :],
+        last_clause,
+    ]
     found = (said_outright(place, language) for place in places if place)
     return next((verdict for verdict in found if verdict is not None), None)
 

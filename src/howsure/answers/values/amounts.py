@@ -75,17 +75,22 @@ def _is_negative(cursor: Cursor, start: int, number_end: int) -> bool:
 
 
 def _needs_a_unit(cursor: Cursor, start: int, end: int) -> bool:
-    """"One" and "half" are mostly no numbers, and nor is the 三 inside a Chinese word."""
+    """ "One" and "half" are mostly no numbers, and nor is the 三 inside a Chinese word."""
     language, word = cursor.language, cursor.folded[start:end]
     if not cursor.folded[:start].strip(" *") and not cursor.folded[end:].strip(" .。!*"):
         return False
     if language.is_unspaced:
         return not cursor.take("fillers")
     if word in language.words["pronouns"]:
-        before, after = cursor.folded[max(start - 12, 0) : start].split()[-1:], cursor.folded[end : end + 12].split(" ")[1:2]
+        before, after = (
+            cursor.folded[max(start - 12, 0) : start].split()[-1:],
+            cursor.folded[end : end + 12].split(" ")[1:2],
+        )
         is_counting = after and after[0][:1].isalpha() and after[0] not in language.words["function_words"]
         return not is_counting or not language.words["before_pronouns"].isdisjoint(before)
-    return word in language.words["articles"] or word in language.tables["fractions"] or word in language.tables["scales"]
+    return (
+        word in language.words["articles"] or word in language.tables["fractions"] or word in language.tables["scales"]
+    )
 
 
 def _take_unit_after_fillers(cursor: Cursor) -> Unit | None:

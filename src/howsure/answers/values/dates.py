@@ -59,7 +59,9 @@ def read_in_digits(cursor: Cursor) -> Found | None:
         return None
     cursor.at = time.end()
     cursor.take("after_hour")
-    return clock_at(cursor, 60 * int(time[1]) + int(time[2]) + int(time[3] or 0) / 60, start, is_exact=time[1].startswith("0"))
+    return clock_at(
+        cursor, 60 * int(time[1]) + int(time[2]) + int(time[3] or 0) / 60, start, is_exact=time[1].startswith("0")
+    )
 
 
 def read_decade(cursor: Cursor) -> Found | None:
@@ -162,7 +164,11 @@ def with_ranges_of_days(found: list[Found], cursor: Cursor) -> list[Found]:
     for at, (first, second) in enumerate(pairwise(found)):
         date, other = (first, second) if isinstance(first.value, Day) else (second, first)
         day, number = date.value, other.value
-        if not (isinstance(day, Day) and isinstance(number, Amount)) or number.unit or number.number not in range(1, 32):
+        if (
+            not (isinstance(day, Day) and isinstance(number, Amount))
+            or number.unit
+            or number.number not in range(1, 32)
+        ):
             continue
         between = cursor.folded[first.end : second.start].split()
         joiners = cursor.language.words["ranges"] | cursor.language.words["date_joiners"] | {"-"}
@@ -181,7 +187,11 @@ def take_zone(cursor: Cursor, time: Found) -> Found | None:
     if not zone:
         return None
     cursor.at = zone.end()
-    name = zone[1][0] if zone[1][0] in "EP" or zone[1] in ("CT", "CST", "CDT", "Central") else zone[1].replace("GMT", "UTC")
+    name = (
+        zone[1][0]
+        if zone[1][0] in "EP" or zone[1] in ("CT", "CST", "CDT", "Central")
+        else zone[1].replace("GMT", "UTC")
+    )
     return Found(Identifier("zone", name), zone.start(1), zone.end())
 
 
@@ -230,7 +240,13 @@ def read_from_hour(cursor: Cursor, hour: Number, start: int) -> Found | None:
         minutes += int(tables["minutes_after_hour"][word])
     elif closer:
         minutes += _take_minutes(cursor)
-    if offset or closer or (opener and not _is_counting(cursor)) or _half_of_day_follows(cursor) or _opens_hours(cursor):
+    if (
+        offset
+        or closer
+        or (opener and not _is_counting(cursor))
+        or _half_of_day_follows(cursor)
+        or _opens_hours(cursor)
+    ):
         return clock_at(cursor, minutes, opener.start() if opener else start)
     cursor.at = end
     return None
@@ -241,7 +257,9 @@ def _opens_hours(cursor: Cursor) -> bool:
     start = cursor.at
     is_joined = cursor.take_pattern(_DASH) or cursor.take("ranges") or cursor.take("and")
     later = is_joined and cursor.take_pattern(_LATER_HOUR)
-    is_time = bool(later and (later[1] or _half_of_day_follows(cursor) or (not _is_counting(cursor) and cursor.take("after_hour"))))
+    is_time = bool(
+        later and (later[1] or _half_of_day_follows(cursor) or (not _is_counting(cursor) and cursor.take("after_hour")))
+    )
     cursor.at = start
     return is_time
 
@@ -251,7 +269,7 @@ def _half_of_day_follows(cursor: Cursor) -> bool:
 
 
 def _is_counting(cursor: Cursor) -> bool:
-    """"A las 3" is a time, and "a las 3 semanas" is not."""
+    """ "A las 3" is a time, and "a las 3 semanas" is not."""
     start = cursor.at
     unit, cursor.at = take_unit(cursor), start
     return unit is not None

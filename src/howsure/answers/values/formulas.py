@@ -24,7 +24,9 @@ _REWRITES = [(re.compile(pattern), spelling) for pattern, spelling in _SPELLINGS
 _NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "inf", "infinity"])
 _COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|{_NAMES}")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|\b(?:is|of|to|in|at|by)\b")
-_OPERATOR = re.compile(r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|\d ?: ?\d|sqrt|sin|cos|ln")
+_OPERATOR = re.compile(
+    r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|\d ?: ?\d|sqrt|sin|cos|ln"
+)
 _OPENS_IN_WORDS = re.compile(r"[A-Z][a-z]{2}")
 _UNKNOWN = re.compile(r"\\?[^\W\d]\w*(?:_\{\w+\})?'*(?:\([a-z, ]+\))?|\([a-z, ]+\)|dy/dx|\\frac\{d\w?\}\{d\w\}")
 _RELATION = re.compile("([<>≤≥])")

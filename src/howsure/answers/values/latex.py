@@ -7,7 +7,9 @@ _GROUPING = re.compile(r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))")
 _NOISE = re.compile(r"\\(?:left|right|displaystyle|[Bb]igg?)(?![a-z])|(?<!\\)\\[()\[\]!]|\\(?=[%$])")
 _SPACING = re.compile(r"(?<!\\)\\(?:[,;: ]|q?quad)")
 # A dollar sign that opens a price has no partner, or the partner opens one too.
-_INLINE = re.compile(r"\$\$|(?<!\\)\$(?! ?\d[\d,.]*(?:[kKmMB]|bn)?[,;.]?(?: [A-Za-z]{2}|\n))([^$\n]{1,300})(?<!\\)\$(?!\d)")
+_INLINE = re.compile(
+    r"\$\$|(?<!\\)\$(?! ?\d[\d,.]*(?:[kKmMB]|bn)?[,;.]?(?: [A-Za-z]{2}|\n))([^$\n]{1,300})(?<!\\)\$(?!\d)"
+)
 _FRACTION = re.compile(r"(\d?) ?\\frac ?(?:\{(-?\d+)\}|(\d)) ?(?:\{(\d+)\}|(\d))(?![\w^\\({]| ?[\\(^]| [a-z]\b)")
 _DEGREES = re.compile(r"\^ ?\{?\\circ\}? ?")
 _SIGNS = {"\\dfrac": "\\frac", "\\tfrac": "\\frac", "\\times": "×", "\\cdot": "*", "\\div": "÷", "\\approx": "≈"}

@@ -35,7 +35,7 @@ class Amount(NamedTuple):
     until: float | None = None
     """The upper end of a range."""
     bound: str = ""
-    """"at most", "at least" or nothing."""
+    """One of "at most" and "at least", or nothing."""
     decimals: int = 0
 
     @property
@@ -95,8 +95,9 @@ def is_temporal(value: Value) -> bool:
 def canonical(value: Value) -> Hashable:
     """Equal for spellings of exactly one value."""
     if isinstance(value, Amount):
+        period = value.per.name if value.per and value.per.measure != THING else None
         ends = (_rounded(value.converted(end)) for end in (value.number, value.until) if end is not None)
-        return (value.unit and value.unit.family, value.per and value.per.measure != THING and value.per.name or None, *ends)
+        return (value.unit and value.unit.family, period, *ends)
     if isinstance(value, Day | Clock):
         return (type(value).__name__, *value[:-1])
     return value
@@ -165,7 +166,7 @@ def _same_amount(a: Amount, b: Amount, tolerance: float) -> bool:
 
 
 def _same_period(a: Amount, b: Amount) -> bool:
-    """"Per bag" may well be "per piece", but "per stay" is not "per night"."""
+    """A price per bag may well be one per piece, but one per stay is not one per night."""
     return not a.per or not b.per or a.per == b.per or a.per.measure == b.per.measure == THING
 
 
@@ -179,7 +180,9 @@ def _same_number(a: Amount, b: Amount, tolerance: float) -> bool:
 
 def _is_rounding(short: Amount, long: Amount) -> bool:
     """78.54 is 25π, and 0.333 is 1/3, but 0.3 is not."""
-    has_enough_digits = short.decimals > 0 and abs(short.number) * 10**short.decimals >= 10 ** (_LEAST_ROUNDED_DIGITS - 1)
+    has_enough_digits = short.decimals > 0 and abs(short.number) * 10**short.decimals >= 10 ** (
+        _LEAST_ROUNDED_DIGITS - 1
+    )
     return has_enough_digits and round(long.number, short.decimals) == short.number
 
 

@@ -20,7 +20,9 @@ _GROUPED_BY_DOTS = re.compile(r"\d{1,3}(?:\.\d{3})+(?![\d.]\d|\d)")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63}){1,5}|https?://[^\s<>()*\"]+", re.I)
 _LONGEST_REMEMBERED = 14
 # Only a shortcut, for the commonest value of all.
-_ONLY_A_YEAR = re.compile(r"(?:^|(?<=in )|(?<=of )|(?<=the )|(?<=\())(?:1\d|20)\d\d(?=[.,;)]?$|[.,;)] [a-z]| and | by | in | film)")
+_ONLY_A_YEAR = re.compile(
+    r"(?:^|(?<=in )|(?<=of )|(?<=the )|(?<=\())(?:1\d|20)\d\d(?=[.,;)]?$|[.,;)] [a-z]| and | by | in | film)"
+)
 _REST_OF_WORD = re.compile(r"[a-z\d]*")
 _CURRENCY_CODE = re.compile(r"(?<![A-Za-z])(?:[A-Z]{3}|Rp|Rs|v)$")
 
@@ -40,7 +42,9 @@ def values_in(text: str, language: Language) -> Sequence[Found]:
     """In the order of the text."""
     if len(text) > _LONGEST_REMEMBERED:
         return _scanned(text, language)
-    return _remembered(text, language) if _beginnings(language).search(fold(text)) or "@" in text or "//" in text else ()
+    return (
+        _remembered(text, language) if _beginnings(language).search(fold(text)) or "@" in text or "//" in text else ()
+    )
 
 
 def _scanned(text: str, language: Language) -> Sequence[Found]:
@@ -96,7 +100,9 @@ def _read(cursor: Cursor, beginning: re.Match[str]) -> Found | None:
         return read_amount(cursor, Number(1, is_spelled=True), start)
     if not number:
         return None
-    if beginning[0] in cursor.language.tables["fractions"] and cursor.language.next["minutes_before_hour"].match(cursor.folded, start):
+    if beginning[0] in cursor.language.tables["fractions"] and cursor.language.next["minutes_before_hour"].match(
+        cursor.folded, start
+    ):
         return None
     found = dates.read_from_day(cursor, number.value, start) or dates.read_from_hour(cursor, number, start)
     if not found and not number.is_spelled and cursor.take("ordinal_endings"):
@@ -129,7 +135,9 @@ def _read_phrase(cursor: Cursor) -> Found | None:
     if phrase := cursor.take("times"):
         minutes = int(tables["times"][phrase])
         if offset := cursor.before("minutes_before_hour", start):
-            return Found(Clock((minutes + int(tables["minutes_before_hour"][offset[1]])) % 1440), offset.start(), cursor.at)
+            return Found(
+                Clock((minutes + int(tables["minutes_before_hour"][offset[1]])) % 1440), offset.start(), cursor.at
+            )
         return dates.clock_at(cursor, minutes, start, is_exact=minutes % 720 == 0)
     if phrase := cursor.take("amounts"):
         number, name = tables["amounts"][phrase].split()

@@ -28,7 +28,9 @@ class _Table:
                     unit = Unit(name, measure, measure, size, *more)
                 self.by_name[name] = unit
                 self.by_symbol |= dict.fromkeys(symbols.split(), unit)
-        self.symbol = re.compile(rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ɏ\u1e00-\u1eff'^]|(?<=[A-Za-z])\d{{3}}|(?<=[$€£¥₹])\d)")
+        self.symbol = re.compile(
+            rf"[ -]?({any_of(self.by_symbol)})(?![A-Za-zà-ɏ\u1e00-\u1eff'^]|(?<=[A-Za-z])\d{{3}}|(?<=[$€£¥₹])\d)"
+        )
         currencies = (symbol for symbol, unit in self.by_symbol.items() if unit.measure in _UNCONVERTIBLE)
         self.currency_before = re.compile(rf"(?<![A-Za-z])({any_of(currencies)}|Rs)\.? ?-?$")
 
@@ -55,7 +57,9 @@ def _cldr_names(language: Language) -> dict[str, Unit]:
     counts = {locale.plural_form(count): count for count in _COUNTS}.values()
     for unit in unit_table().by_name.values():
         try:
-            written = [] if unit.measure in _UNCONVERTIBLE else [format_unit(n, unit.name, locale=locale) for n in counts]
+            written = (
+                [] if unit.measure in _UNCONVERTIBLE else [format_unit(n, unit.name, locale=locale) for n in counts]
+            )
         except UnknownUnitError:
             continue
         for form in written:
