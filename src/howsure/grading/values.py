@@ -1,8 +1,9 @@
 """Does a reply hold the values of a gold answer?"""
 
 from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.replies import Reply
-from howsure.answers.values.records import Amount, Value, is_temporal, measure_of, opposite_bounds, same_value
+from howsure.answers.values.records import Amount, Day, Value, is_temporal, measure_of, opposite_bounds, same_value
 
 # Worked answers in the sciences round along the way.
 _TOLERANCE = 0.01
@@ -25,11 +26,16 @@ def _may_be_rounded(given: Value, gold: Value) -> bool:
 
 def by_its_values(reply: Reply, gold: Reply) -> bool | None:
     """None where the values leave it open, and words must decide."""
-    if FORMULA in (reply.answer.kind, gold.answer.kind) and reply.said.bare == reply.answer.text and gold.final and gold.answer.kind.name == "quantity":
+    # The 2 in 2x + 1 is no answer of its own.
+    if reply.answer.kind is FORMULA and gold.answer.kind is QUANTITY and reply.said.bare == reply.answer.text:
         return False
     facts = gold.said.facts
     wanted = [stated.value for stated in facts.values if not stated.is_aside and stated.is_new]
     given = [stated.value for stated in reply.said.facts.values]
+    if any(isinstance(value, Day) and value.day for value in wanted):
+        # A year alone stands for a date only if it is the reply's own, and the reply has no fuller one.
+        new = [stated.value for stated in reply.said.facts.values if stated.is_new]
+        given = [value for value in new if isinstance(value, Day)] or new
     if not wanted or not given:
         return None
     missing = [value for value in wanted if not any(is_gold_value(each, value) for each in given)]
@@ -39,7 +45,7 @@ def by_its_values(reply: Reply, gold: Reply) -> bool | None:
         return True if not words or (len(words) <= 2 * len(wanted) and not has_name) else None
     others = [each for each in given if not any(is_gold_value(each, value) for value in wanted)]
     is_contradicted = any(_is_rival(each, value) for each in others for value in missing)
-    return False if is_contradicted and not has_name else None
+    return False if is_contradicted and (len(missing) > 1 or not has_name) else None
 
 
 def _is_rival(given: Value, gold: Value) -> bool:

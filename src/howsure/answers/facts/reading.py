@@ -9,9 +9,12 @@ from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
 from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
-from howsure.answers.values.records import Value, canonical, measure_of
+from howsure.answers.values.records import Found, Value, canonical, measure_of, same_value
 from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
+
+MOST_PAIRED_VALUES = 24
+"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
 
 # The quality suite's mean AUROC is nearly flat in each of these.
 _NAME_WEIGHT = 4.0
@@ -19,6 +22,9 @@ _ELABORATION_WEIGHT = 0.4
 _LONGEST_HEAD = 6
 _LONGEST_LABEL = 3
 _OPENING = 300
+_LONGEST_ASIDE = 40
+_ACRONYM = re.compile(r"[A-Z]\.?[A-Z]")
+_QUOTED = re.compile(r'"([^"]{1,80})"')
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -62,20 +68,22 @@ class Facts:
     def __init__(self, text: str, asked: Asked, language: Language, emphasised: Sequence[str]) -> None:
         self.text, self.asked, self.language, self._emphasised = text, asked, language, emphasised
         found = values_in(text, language)
-        ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
-        blanked = VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)) if found else text
-        self.sentences = sentences(blanked)
+        self.sentences = sentences(_blanked(text, found) if found else text)
         """With `VALUE` in place of each value."""
         self.parts = [clauses(sentence, language) for sentence in self.sentences]
         """The terms of each clause of each sentence."""
-        self.values: list[Stated] = []
-        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
-            key = canonical(value)
-            is_aside = text.rfind("(", max(start - 40, 0), start) > text.rfind(")", max(start - 40, 0), start)
-            is_new = key not in asked.values or asked.has_setting
-            self.values.append(Stated(value, key, text[start:end], about, sentence, is_new, is_aside))
+        self.values = list(self._stated(found)) if found else []
+        self.has_acronym = _ACRONYM.search(text) is not None
         self.lead = self._first_with_news()
         """The number of the sentence that answers."""
+
+    def _stated(self, found: Sequence[Found]) -> Iterator[Stated]:
+        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
+            key, before = canonical(value), self.text[max(start - _LONGEST_ASIDE, 0) : start]
+            is_new = self.asked.has_setting or key not in self.asked.values
+            yield Stated(
+                value, key, self.text[start:end], about, sentence, is_new, before.rfind("(") > before.rfind(")")
+            )
 
     def _places_of_values(self) -> Iterator[tuple[int, frozenset[str]]]:
         for number, parts in enumerate(self.parts):
@@ -109,7 +117,9 @@ class Facts:
         found: dict[Hashable, float] = {}
         for stated in self.values:
             if stated.is_new:
-                found.setdefault(stated.key, _NAME_WEIGHT * (1 if stated.sentence == self.lead else _ELABORATION_WEIGHT))
+                found.setdefault(
+                    stated.key, _NAME_WEIGHT * (1 if stated.sentence == self.lead else _ELABORATION_WEIGHT)
+                )
         for number, parts in enumerate(self.parts):
             emphasis = 1 if number == self.lead else _ELABORATION_WEIGHT
             for clause in parts:
@@ -136,6 +146,10 @@ class Facts:
         return frozenset(term.stem for term in self.terms)
 
     @cached
+    def denies(self) -> bool:
+        return any(term.text[0] == NEGATED or term.text != term.word for term in self.terms)
+
+    @cached
     def clauses(self) -> list[Clause]:
         priced = {stated.about for stated in self.values if measure_of(stated.value) == "money"}
         light = stems_of("light_words", self.language)
@@ -147,9 +161,15 @@ class Facts:
                 denied = frozenset(term.stem for term in clause if term.text[0] == NEGATED)
                 negated = frozenset(term.stem for term in clause if term.text != term.word)
                 names = frozenset(term.stem for term in clause if term.is_name)
-                focus = next((term.stem for term in clause if term.is_negated and term.stem not in light), None) if negated and knows_focus else None
+                focus = (
+                    next((term.stem for term in clause if term.is_negated and term.stem not in light), None)
+                    if negated and knows_focus
+                    else None
+                )
                 # To name a price is to say that there is one.
-                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number))
+                found.append(
+                    Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number)
+                )
         return found
 
     @cached
@@ -167,6 +187,16 @@ class Facts:
             if short := terms(capitals, self.language):
                 found[short[0].word] = frozenset(term.word for term in terms(name, self.language))
         return found
+
+    def has_value(self, stated: Stated) -> bool:
+        """However it is written."""
+        return stated.key in self._keys or any(
+            same_value(stated.value, own.value) for own in self.values[:MOST_PAIRED_VALUES]
+        )
+
+    @cached
+    def _keys(self) -> frozenset[Hashable]:
+        return frozenset(stated.key for stated in self.values)
 
     def mentions(self, stem: str) -> bool:
         """Also in the question, as initials, or spaced otherwise: "Castaway" and "Cast Away"."""
@@ -187,6 +217,10 @@ class Facts:
                 return Head()
             if new := self._new(terms(span, self.language)):
                 return _head(new, is_certain=True, is_stressed=True)
+        lead = self.sentences[self.lead] if self.sentences else ""
+        for title in _QUOTED.findall(lead) if '"' in lead else ():
+            if new := self._new(terms(title, self.language)):
+                return _head(new, is_certain=True)
         return self._head_of_lead()
 
     def _head_of_lead(self) -> Head:
@@ -194,12 +228,20 @@ class Facts:
         if not news:
             return Head()
         opening = news[0]
-        has_figure = any(stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values)
+        has_figure = any(
+            stated.is_new and stated.sentence == self.lead and not stated.is_aside for stated in self.values
+        )
         if has_figure and not any(term.specific for term in opening):
             return Head()
         # A sentence that adds little to the question is all answer. In a longer one, the first name is.
-        said = opening if "(" in self.sentences[self.lead] and len(news) == 2 else [term for clause in news for term in clause]
-        if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (len(news) == 1 and all(term.specific for term in said)):
+        said = (
+            opening
+            if "(" in self.sentences[self.lead] and len(news) == 2
+            else [term for clause in news for term in clause]
+        )
+        if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (
+            len(news) == 1 and all(term.specific for term in said)
+        ):
             return _head(said, is_certain=not has_figure or any(term.is_name for term in said))
         runs = [list(run) for is_name, run in groupby(opening, key=lambda term: term.specific) if is_name]
         if names := next((run for run in runs if len(run) > 1 or run[0].is_name), None):
@@ -220,6 +262,11 @@ class Facts:
     @cached
     def tells_steps(self) -> bool:
         return len(self.clauses) > 1 and self.language.anywhere["sequence"].search(fold(self.text)) is not None
+
+
+def _blanked(text: str, found: Sequence[Found]) -> str:
+    ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
+    return VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
 
 
 def _head(found: Sequence[Term], *, is_certain: bool, is_stressed: bool = False) -> Head:
