@@ -15,15 +15,21 @@ class DateKind:
     name = "date"
 
     def read(self, said: Said) -> Answer | None:
-        if said.cut_off and not said.statement:
+        if (said.cut_off and not said.statement) or said.bare.isdigit():
             return None
         if not said.statement and said.asked.wants_time and said.concludes:
             text = unmarked(said.sentences[-1])
-            found = [(text[start:end], value) for value, start, end in values_in(text, said.language) if is_temporal(value)][-1:]
+            found = [
+                (text[start:end], value) for value, start, end in values_in(text, said.language) if is_temporal(value)
+            ][-1:]
         else:
             found = _in_lead(said)
         measures = [measure_of(value) for _, value in found]
-        if not found or len(set(measures)) < len(measures) or not any(isinstance(value, Day | Clock | Weekday) for _, value in found):
+        if (
+            not found
+            or len(set(measures)) < len(measures)
+            or not any(isinstance(value, Day | Clock | Weekday) for _, value in found)
+        ):
             return None
         return Answer(self, ", ".join(text for text, _ in found), tuple(value for _, value in found))
 
@@ -46,6 +52,8 @@ def _in_lead(said: Said) -> list[tuple[str, Value]]:
     if said.is_working and not said.statement:
         return []
     facts = said.facts
+    if not facts.values:
+        return []
     lead = [stated for stated in facts.values if stated.sentence == facts.lead and not stated.is_aside]
     lead = [stated for stated in lead if stated.is_new or said.statement]
     times = [stated for stated in lead if is_temporal(stated.value)]

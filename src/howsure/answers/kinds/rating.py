@@ -15,7 +15,7 @@ _OVERALL = re.compile("overall|final|total")
 
 @cache
 def _after_marker(language: Language, *, loosely: bool) -> re.Pattern[str]:
-    """"Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
+    """ "Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
     gap = r"[^\d\n.]{0,30}?" if loosely else r" ?(?:\([^()]{1,12}\))?[:=]\s{0,2}\[{0,2}"
     return re.compile(rf"{EDGE}{language.pattern('rating_markers')}{EDGE}{gap}{_SCORE}")
 
@@ -31,6 +31,8 @@ class RatingKind(ExactKind):
 
 
 def _marked(said: Said) -> str | None:
+    if said.statement and not said.asked.scale:
+        return None
     folded = fold(said.body)
     if "[" in folded and (bracketed := list(_BRACKETED.finditer(folded))):
         return bracketed[-1]["score"] or bracketed[-1]["result"]
@@ -39,7 +41,7 @@ def _marked(said: Said) -> str | None:
     found = list(_after_marker(said.language, loosely=False).finditer(folded))
     if not said.asked.scale:
         # "Interest rate: 5" and a sum's "Total score: 30" are no ratings.
-        found = [m for m in found if not said.statement and not folded[max(m.start() - 2, 0) : m.start()].strip(". \n!")[-1:].isalpha()]
+        found = [m for m in found if not folded[max(m.start() - 2, 0) : m.start()].strip(". \n!")[-1:].isalpha()]
     if said.cut_off:
         found = [marker for marker in found if marker.end() < len(folded)]
     overall = [marker for marker in found if _OVERALL.search(folded, max(marker.start() - 12, 0), marker.start())]
@@ -57,7 +59,9 @@ def _on_the_scale(said: Said, top: int) -> str | None:
         *reversed(list(out_of.finditer(folded))),
         *reversed(list(_after_marker(language, loosely=True).finditer(folded))),
     ]
-    if score := next((match["score"] for match in found if match and float(match["score"].replace(",", ".")) <= top), None):
+    if score := next(
+        (match["score"] for match in found if match and float(match["score"].replace(",", ".")) <= top), None
+    ):
         return score
     numbers = {stated.key: stated for stated in said.facts.values if stated.text.isalnum() and stated.is_new}
     if len(numbers) == 1 and isinstance(number := next(iter(numbers.values())).value[0], int) and number <= top:
