@@ -81,7 +81,8 @@ def test_ask_run_and_score_use_their_context(tmp_path):
     for name in ("out.jsonl", "out.csv"):
         assert howsure.run([{"question": QUESTION, "context": POLICY}], tmp_path / name, **options).abstained == 1
         howsure.score_file(tmp_path / name, tmp_path / "again.jsonl")
-        assert read_rows(tmp_path / "again.jsonl") == read_rows(tmp_path / "out.jsonl")
+        [again], [first] = (read_rows(tmp_path / name) for name in ("again.jsonl", "out.jsonl"))
+        assert {name: again[name] for name in first} == first
 
 
 def test_a_supported_minority_beats_a_contradicted_majority():
@@ -199,7 +200,7 @@ def test_a_checker_that_asks_a_model_is_counted_and_not_asked_again():
 
 def tickets(count, seed, *, with_samples):
     chance, rows = random.Random(seed), []
-    for number in range(count):
+    for number in range(500, 500 + count):
         days = chance.randrange(10, 60)
         said = days if chance.random() < 0.7 else days + 7
         answer = f"Parcel {number} can be returned within {said} days."

@@ -90,7 +90,7 @@ def test_a_repeated_question_is_bought_once(tmp_path, serve):
     server = serve()
     summary = howsure.run(QUESTIONS * 20, tmp_path / "out.jsonl", model=howsure.load_model("m", base_url=server.url))
     assert (len(server.bodies), summary.reused) == (3 * 4, 57 * 12)
-    assert all(row["answer"] == f"Reply to {row['question']}" for row in read_rows(tmp_path / "out.jsonl"))
+    assert all(row["samples"][0] == f"Reply to {row['question']}" for row in read_rows(tmp_path / "out.jsonl"))
 
 
 @pytest.mark.parametrize(

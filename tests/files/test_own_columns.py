@@ -81,7 +81,7 @@ def test_a_run_and_an_explanation_remember_them(own, tmp_path, suffix):
     (source, columns), output = own, tmp_path / f"out.{suffix}"
     howsure.run(source, output, columns=columns, model=lambda prompt: "Cusco")
     assert howsure.evaluate(output).ats == 0
-    howsure.explain_file(source, output, columns=columns, model=lambda prompt: "Cusco", embedder="none", budget=44)
+    howsure.explain_file(source, output, columns=columns, model=lambda messages: "Cusco", embedder="none", budget=44)
     assert howsure.report(output).entries[0].question == "What is the capital of Peru?"
 
 

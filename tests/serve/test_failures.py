@@ -3,7 +3,8 @@
 import json
 import socket
 import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import openai
@@ -11,7 +12,6 @@ import pytest
 import uvicorn
 
 import howsure
-from howsure.models.threads import raise_if_cancelled
 from howsure.serve import create_app, guards
 from tests.fake_server import completion, error
 
@@ -79,23 +79,22 @@ def test_a_request_that_outlasts_the_server_gets_a_503():
 
 
 def test_scoring_is_cancelled_when_its_client_leaves(client_of):
-    entered, cancelled = threading.Event(), threading.Event()
+    entered, compared = threading.Event(), []
 
-    def endless(a, b):
+    def slow(a, b):
         entered.set()
-        try:
-            for _ in range(1000):
-                raise_if_cancelled()
-                cancelled.wait(0.01)
-        except CancelledError:
-            cancelled.set()
+        compared.append(time.sleep(0.002))
         return 0
 
-    client, body = client_of(lambda prompt: "Lima", similarity=endless), json.dumps({"samples": ["Lima", "Oslo"]})
+    samples = [f"City {number}" for number in range(60)]
+    client, body = client_of(lambda prompt: "Lima", similarity=slow), json.dumps({"samples": samples})
     head = (
         f"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
     )
     with socket.create_connection(("127.0.0.1", client.base_url.port)) as leaving:
         leaving.sendall(f"{head}\r\n\r\n{body}".encode())
         assert entered.wait(10)
-    assert cancelled.wait(5)
+    earlier = -1
+    while earlier != (earlier := len(compared)):
+        time.sleep(0.3)
+    assert len(compared) < 60 * 59 / 2

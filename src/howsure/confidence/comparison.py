@@ -11,6 +11,7 @@ from howsure.answers.replies import NonAnswer, Reply
 from howsure.confidence.grounds import Grounds
 from howsure.core.lazy import cached
 from howsure.core.records import Floats, Ints, Sample, Verdict
+from howsure.models.threads import raise_if_cancelled
 from howsure.similarity import Similarity
 from howsure.similarity.classes import leaders
 from howsure.similarity.judge import JudgeSimilarity
@@ -80,6 +81,7 @@ class Comparison:
             self.similarity = JudgeSimilarity({reply.text: group for reply, group in groups if group is not None})
 
     def _read(self, sample: Sample | str) -> tuple[int, NonAnswer | None]:
+        raise_if_cancelled()
         if isinstance(sample, str):
             reply = Reply(sample, self.asked)
         elif sample.finish_reason == "error":

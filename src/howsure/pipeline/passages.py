@@ -6,7 +6,8 @@ from howsure.answers.replies import Reply
 from howsure.confidence.comparison import Comparison
 from howsure.confidence.grounds import Grounds
 from howsure.core.errors import InputError
-from howsure.grounding import Checker, Claim
+from howsure.core.maths import rounded
+from howsure.grounding import Checker, Claim, Support
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
@@ -38,7 +39,7 @@ def _grounds(comparison: Comparison, checker: Checker) -> Plan[Grounds]:
         return (yield from _of_the_given_answer(comparison, checker))
     found = (yield from checker.check(comparison.answers, comparison.passages)) if comparison.answers else []
     claims = {first: support.claims for first, support in zip(comparison.first_samples, found, strict=True)}
-    return Grounds([support.confidence for support in found], claims)
+    return Grounds(list(map(_confidence, found)), claims)
 
 
 def _of_the_given_answer(comparison: Comparison, checker: Checker) -> Plan[Grounds]:
@@ -48,10 +49,14 @@ def _of_the_given_answer(comparison: Comparison, checker: Checker) -> Plan[Groun
     [support] = yield from checker.check([reply], comparison.passages)
     supports: list[float | None] = [None] * len(comparison.answers)
     if comparison.has_candidate:
-        supports[0] = support.confidence
+        supports[0] = _confidence(support)
     # The reply has lost any reasoning, and the user's own text has not.
     shift = max(given.rfind(reply.text), 0)
     return Grounds(supports, {0: [_shifted(claim, shift) for claim in support.claims]})
+
+
+def _confidence(support: Support) -> float | None:
+    return None if support.confidence is None else float(rounded(support.confidence))
 
 
 def _shifted(claim: Claim, shift: int) -> Claim:

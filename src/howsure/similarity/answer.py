@@ -1,7 +1,6 @@
 """The default similarity: compare what replies answer, not how they phrase it."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from howsure.answers.agreement import agreement_of
 from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
 from howsure.core.records import Floats
-from howsure.similarity.base import Similarity
+from howsure.similarity.base import Similarity, pairs
 from howsure.similarity.lexical import jaccard, rouge_l
 
 # Enough to order ties. The quality suite's mean AUROC is nearly flat in it.
@@ -40,7 +39,7 @@ class AnswerSimilarity(Similarity):
         if size == 1:
             return Compared(np.ones((1, 1)), np.zeros((1, 1), bool))
         scores, doubts = [1.0] * size**2, [False] * size**2
-        for i, j in combinations(range(size), 2):
+        for i, j in pairs(size):
             score, settled = agreement_of(replies[i], replies[j])
             scores[i * size + j] = scores[j * size + i] = score
             doubts[i * size + j] = doubts[j * size + i] = not settled

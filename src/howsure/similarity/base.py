@@ -1,8 +1,7 @@
 """What a similarity is: distinct replies in, a matrix out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from howsure.answers.replies import Reply
 from howsure.core.errors import InputError
 from howsure.core.records import Floats
+from howsure.models.threads import raise_if_cancelled
 
 T = TypeVar("T")
 _ROUNDING = 1e-4
@@ -55,13 +55,21 @@ class FunctionSimilarity(Similarity):
         return float(value)
 
 
+def pairs(size: int) -> Iterator[tuple[int, int]]:
+    """Each pair once. Many replies can take minutes, so it stops if the caller has gone."""
+    for first in range(size - 1):
+        raise_if_cancelled()
+        for second in range(first + 1, size):
+            yield first, second
+
+
 def pairwise(items: Sequence[T], compare: Callable[[T, T], float]) -> Floats:
     """A symmetric matrix with 1 on its diagonal."""
     size = len(items)
     if size == 1:
         return _ALONE.copy()
     cells = [1.0] * size**2
-    for i, j in combinations(range(size), 2):
+    for i, j in pairs(size):
         cells[i * size + j] = cells[j * size + i] = compare(items[i], items[j])
     return np.array(cells, np.float64).reshape(size, size)
 
