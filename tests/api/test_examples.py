@@ -12,7 +12,16 @@ import howsure.serve
 PUBLIC = {
     name: getattr(package, name) for package in (howsure, howsure.mellea, howsure.serve) for name in package.__all__
 }
-SLOW = {"study", "Study", "estimate_study", "report", "Report", "EmbeddingSimilarity", "NliSimilarity"}
+SLOW = {
+    "study",
+    "Study",
+    "estimate_study",
+    "report",
+    "Report",
+    "EmbeddingSimilarity",
+    "MeaningSimilarity",
+    "NliSimilarity",
+}
 
 
 def model(messages, temperature):

@@ -8,6 +8,7 @@ from howsure.similarity.answer import AnswerSimilarity
 from howsure.similarity.base import CheckedSimilarity, FunctionSimilarity, Similarity
 from howsure.similarity.judge import JudgeSimilarity
 from howsure.similarity.lexical import ExactSimilarity, JaccardSimilarity, Rouge1Similarity, RougeLSimilarity
+from howsure.similarity.meaning import MeaningSimilarity
 from howsure.similarity.neural import EmbeddingSimilarity, NliSimilarity
 from howsure.similarity.structured import CodeSimilarity, JsonSimilarity, SqlSimilarity
 
@@ -15,6 +16,7 @@ SimilarityLike = str | Similarity | type[Similarity] | Callable[[str, str], floa
 
 SIMILARITIES: dict[str, Callable[..., Similarity]] = {
     "answer": AnswerSimilarity,
+    "meaning": MeaningSimilarity,
     "judge": JudgeSimilarity,
     "exact": ExactSimilarity,
     "jaccard": JaccardSimilarity,
@@ -46,7 +48,7 @@ def _by_name(name: str) -> Similarity:
     make = named("similarity", kind, SIMILARITIES)
     if model and make is JudgeSimilarity:
         raise InputError(f'Name the judge on its own, with `judge="{model}"`.')
-    if model and make not in (EmbeddingSimilarity, NliSimilarity):
+    if model and make not in (EmbeddingSimilarity, MeaningSimilarity, NliSimilarity):
         raise InputError(f"The similarity {kind} takes no model: leave out ':{model}'.")
     return make(model) if model else make()
 
@@ -59,6 +61,7 @@ __all__ = [
     "ExactSimilarity",
     "JaccardSimilarity",
     "JsonSimilarity",
+    "MeaningSimilarity",
     "NliSimilarity",
     "Rouge1Similarity",
     "RougeLSimilarity",

@@ -10,11 +10,10 @@ from howsure.core.records import Floats
 from howsure.models.plans import Plan, drawn
 from howsure.similarity.answer import AnswerSimilarity
 from howsure.similarity.base import Similarity
+from howsure.similarity.doubts import with_doubts_decided
 from howsure.similarity.judge_prompt import addresses_the_judge, groups_in, judge_request
 
 _RULES = AnswerSimilarity()
-# The rules' own score is kept only to order ties.
-_RULES_SHARE = 0.1
 
 
 class JudgeSimilarity(Similarity):
@@ -32,8 +31,7 @@ class JudgeSimilarity(Similarity):
     def matrix(self, replies: Sequence[Reply]) -> Floats:
         scores, in_doubt = _RULES.compare(replies)
         groups = np.array([self.groups.get(reply.text, np.nan) for reply in replies])
-        verdicts = np.equal.outer(groups, groups).astype(float)
-        return np.where(in_doubt, verdicts + _RULES_SHARE * (scores - verdicts), scores)
+        return with_doubts_decided(scores, in_doubt, np.equal.outer(groups, groups))
 
     def covers(self, replies: Sequence[Reply]) -> bool:
         """Whether the verdict covers every reply that is in doubt."""

@@ -27,7 +27,11 @@ def both_ways(entailment: Floats) -> Floats:
 
 
 class EmbeddingSimilarity(Similarity):
-    """The cosine of sentence embeddings, floored at 0. Unrelated texts can score well above 0."""
+    """The cosine of sentence embeddings, floored at 0. Unrelated texts can score well above 0.
+
+    >>> howsure.score(["A fine film.", "A good movie."], similarity=EmbeddingSimilarity()).confidence > 0.6
+    True
+    """
 
     same_answer_at = 0.95
 
@@ -56,7 +60,11 @@ class EmbeddingSimilarity(Similarity):
 
 
 class NliSimilarity(Similarity):
-    """The probability of entailment, averaged over both directions."""
+    """The probability of entailment, averaged over both directions.
+
+    >>> howsure.score(["The film was good.", "It was a good movie."], similarity=NliSimilarity()).confidence > 0.9
+    True
+    """
 
     # A mean above this needs more than one half in each direction.
     same_answer_at = 0.75

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
 from howsure.core.errors import ModelError, needs_extra
 from howsure.core.maths import normalised
@@ -75,10 +76,12 @@ load_nli = lru_cache(maxsize=2)(Nli)
 
 
 def statements(replies: Sequence[Reply]) -> list[str]:
+    return [question_prefix(reply.asked) + reply.text for reply in replies]
+
+
+def question_prefix(asked: Asked) -> str:
     """A bare "Paris" states nothing without its question. A long one would crowd the replies out."""
-    question = replies[0].asked.text
-    prefix = f"{question} " if 0 < len(question) <= _LONGEST_PREFIX else ""
-    return [prefix + reply.text for reply in replies]
+    return f"{asked.text} " if 0 < len(asked.text) <= _LONGEST_PREFIX else ""
 
 
 def _columns(model: str, labels: Mapping[int, str]) -> Floats:

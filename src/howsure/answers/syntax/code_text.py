@@ -22,7 +22,8 @@ _STATEMENT = re.compile(
 )
 _EXPRESSION = re.compile(
     r"(?!(?:sqrt|a?sinh?|a?cosh?|a?tanh?|arc\w+|log|exp|sec|csc|cot|gcd|lcm|max|min)\b)"
-    r"(?:[a-z_]\w*+ = )?(?:[a-z_]\w{2,}+|[A-Za-z_]\w*+(?:\.\w++)++)[(\[](?!e?s\)|[A-Z]+\])[^\n]*[)\];]|\[[^\n]*? for \w+(?:, \w+)* in [^\n]*\]"
+    r"(?:[a-z_]\w*+ = )?(?:[a-z_]\w{2,}+|[A-Za-z_]\w*+(?:\.\w++)++)[(\[](?!e?s\)|[A-Z]+\])[^\n]*[)\];]"
+    r"|\[[^\n]*? for \w+(?:, \w+)* in [^\n]*\]"
 )
 _INLINE = re.compile(r"`([^`\n]++)`")
 _INLINE_CODE = re.compile(r"[a-z][\w.-]*+ \S|(?i:select) |[\w.]++[(\[][^)\]]")
