@@ -29,10 +29,26 @@ def _marker(language: Language, name: str) -> re.Pattern[str]:
 
 
 def _markers(folded: str, language: Language, name: str) -> list[re.Match[str]]:
-    if not any(map(folded.__contains__, language.words[name])):
+    places = [place for word in language.words[name] if (place := folded.find(word)) >= 0]
+    if not places:
         return []
-    found = _marker(language, name).finditer(folded)
+    found = _marker(language, name).finditer(folded, min(places))
     return [marker for marker in found if language.is_unspaced or not folded[marker.start() - 1 : marker.start()].isalpha()]
+
+
+@cache
+def _verdict_word(language: Language) -> re.Pattern[str]:
+    yes, no, opener = map(language.pattern, ("yes", "no", "verdict_openers"))
+    apology = language.pattern("apologies")
+    return re.compile(
+        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
+    )
+
+
+def said_outright(text: str, language: Language) -> bool | None:
+    """Whether the text opens with yes or with no."""
+    word = _verdict_word(language).match(fold(text[:_OPENING]).replace("**", ""))
+    return not word["no"] if word else None
 
 
 def is_working(text: str, language: Language) -> bool:
@@ -61,7 +77,7 @@ def stated_answer(
     """The last answer that the text states in full. Expects `plain` text."""
     language, folded = language or language_of(text), fold(text)
     ends = [(marker.start(), marker.end()) for marker in _markers(folded, language, "answer_markers")]
-    if "####" in folded or "ans" in folded or "a:" in folded:
+    if "####" in folded or "\nans" in f"\n{folded}" or "a:" in folded:
         notations = (m for m in _NOTATION.finditer(f"\n{folded}") if not (has_options and m["short"]))
         ends += [(notation.start(), notation.end() - 1) for notation in notations]
     boxes = list(_BOX.finditer(text)) if "box" in text else []
@@ -103,8 +119,10 @@ def _in_boxes(text: str, boxes: list[re.Match[str]]) -> str | None:
     return f"{previous}, {last}" if is_joined and not re.search("[a-z]{5}", between) else last
 
 
-def ends_inside_box(text: str) -> bool:
+def ends_inside_maths(text: str) -> bool:
     """A sure sign that a recorded reply was cut off, though no finish reason says so."""
+    if text.rfind("\n\\[") > text.rfind("\\]") or text.rfind(" \\[\n") > text.rfind("\\]"):
+        return True
     start = text.rfind("\\boxed")
     return start >= 0 and (text.find("{", start) < 0 or _boxed(text, text.find("{", start) + 1) is None)
 

@@ -3,10 +3,6 @@
 from collections.abc import Hashable
 
 from howsure.answers.facts.reading import Facts
-from howsure.answers.values.records import same_value
-
-MOST_PAIRED_VALUES = 24
-"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
 
 # Mostly the better-covered text counts, so that a short answer matches a longer one that holds it.
 _CONTAINMENT_SHARE = 0.85
@@ -16,11 +12,15 @@ _RIVAL_CLAIMS = 0.6
 _RIVAL_HEADS = 0.4
 _SAME_HEAD = 0.6
 _SAME_VALUES = 0.55
-_FEW_WORDS = 3
+_FEW_WORDS = 2
+_NEAR_MISS = 0.45
 
 
 def overlap_of(a: Facts, b: Facts) -> float:
     """From 0 to 1."""
+    may_match_otherwise = (a.values and b.values) or a.has_acronym or b.has_acronym
+    if not may_match_otherwise and a.weights.keys().isdisjoint(b.weights):
+        return 0.0
     shared_a, shared_b = _shared(a, b), _shared(b, a)
     if not shared_a or not shared_b:
         return 0.0
@@ -32,9 +32,11 @@ def overlap_of(a: Facts, b: Facts) -> float:
         return float(overlap)
     if _has_same_head(a, b) or _has_same_head(b, a):
         return float(_SAME_HEAD + (1 - _SAME_HEAD) * overlap)
+    if a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b:
+        overlap = min(overlap, _NEAR_MISS)
     if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
         return float(overlap * _RIVAL_HEADS)
-    if _shares_only_values(a, b, shared_a):
+    if _shares_one_thing(a, b, shared_a):
         return float(overlap * _RIVAL_HEADS)
     if _has_same_values(a, shared_a, b, shared_b):
         return float(_SAME_VALUES + (1 - _SAME_VALUES) * overlap)
@@ -44,14 +46,11 @@ def overlap_of(a: Facts, b: Facts) -> float:
 def _shared(ours: Facts, theirs: Facts) -> set[Hashable]:
     shared = ours.weights.keys() & theirs.weights.keys()
     if ours.values and theirs.values:
-        unmatched = [stated for stated in ours.values if stated.key not in shared and stated.key in ours.weights]
-        for stated in unmatched[:MOST_PAIRED_VALUES]:
-            if any(same_value(stated.value, other.value) for other in theirs.values[:MOST_PAIRED_VALUES]):
-                shared.add(stated.key)
-    for short, words in ours.initials.items():
-        if short in theirs.claims:
-            shared |= words & ours.weights.keys()
-    return shared | (theirs.initials.keys() & ours.claims)
+        shared |= {stated.key for stated in ours.values if stated.key in ours.weights and theirs.has_value(stated)}
+    if theirs.has_acronym:
+        for short in ours.initials.keys() & theirs.claims:
+            shared |= ours.initials[short] & ours.weights.keys()
+    return shared | (theirs.initials.keys() & ours.claims) if ours.has_acronym else shared
 
 
 def _has_same_head(a: Facts, b: Facts) -> bool:
@@ -60,16 +59,16 @@ def _has_same_head(a: Facts, b: Facts) -> bool:
     if not ours.words or not ours.words <= b.lead_words | theirs.words:
         return False
     if ours.words <= theirs.words:
-        return ours.is_certain or theirs.is_certain or ours.words == theirs.words
+        return ours.is_certain or theirs.is_certain or (ours.words == theirs.words and not a.asked.wants_essay)
     in_first_clause = bool(b.lead_news) and ours.words <= {term.word for term in b.lead_news[0]}
     return ours.is_certain and (not theirs.is_certain or (in_first_clause and not theirs.is_stressed))
 
 
-def _shares_only_values(a: Facts, b: Facts, shared: set[Hashable]) -> bool:
-    """Where an account is asked for, one in common does not make up for sentences that say different things."""
-    if not a.asked.wants_essay or len(shared) > 1 or any(isinstance(part, str) for part in shared):
+def _shares_one_thing(a: Facts, b: Facts, shared: set[Hashable]) -> bool:
+    """Where an account is asked for, one word or figure in common does not make up for sentences that say different things."""
+    if not a.asked.wants_essay or len(shared) > 1:
         return False
-    return all(sum(map(len, facts.lead_news)) >= _FEW_WORDS for facts in (a, b))
+    return all(sum(map(len, facts.lead_news)) > _FEW_WORDS for facts in (a, b))
 
 
 def _has_same_values(a: Facts, shared_a: set[Hashable], b: Facts, shared_b: set[Hashable]) -> bool:

@@ -7,17 +7,23 @@ from typing import NamedTuple
 
 from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
-from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, terms
+from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
-from howsure.answers.values.records import Value, canonical, measure_of
+from howsure.answers.values.records import Found, Value, canonical, measure_of, same_value
 from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
+
+MOST_PAIRED_VALUES = 24
+"""Values that are spelled alike are matched at once. Of the others, only this many are tried against each other."""
 
 # The quality suite's mean AUROC is nearly flat in each of these.
 _NAME_WEIGHT = 4.0
 _ELABORATION_WEIGHT = 0.4
 _LONGEST_HEAD = 6
 _LONGEST_LABEL = 3
+_OPENING = 300
+_LONGEST_ASIDE = 40
+_ACRONYM = re.compile(r"[A-Z]\.?[A-Z]")
 _CAPITALS = re.compile(r"[A-Z][a-z]++(?: (?:of |and |the )?[A-Z][a-z]++){1,5}")
 
 
@@ -42,6 +48,8 @@ class Clause(NamedTuple):
     """By a negation, or by a word such as "excluded"."""
     negated: frozenset[str]
     """Within the reach of a negation."""
+    focus: str | None
+    """The word that a negation bears on first, where word order tells."""
     names: frozenset[str]
     sentence: int
 
@@ -59,20 +67,20 @@ class Facts:
     def __init__(self, text: str, asked: Asked, language: Language, emphasised: Sequence[str]) -> None:
         self.text, self.asked, self.language, self._emphasised = text, asked, language, emphasised
         found = values_in(text, language)
-        ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
-        blanked = VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)) if found else text
-        self.sentences = sentences(blanked)
+        self.sentences = sentences(_blanked(text, found) if found else text)
         """With `VALUE` in place of each value."""
         self.parts = [clauses(sentence, language) for sentence in self.sentences]
         """The terms of each clause of each sentence."""
-        self.values: list[Stated] = []
-        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
-            key = canonical(value)
-            is_aside = text.rfind("(", max(start - 40, 0), start) > text.rfind(")", max(start - 40, 0), start)
-            is_new = key not in asked.values or asked.has_setting
-            self.values.append(Stated(value, key, text[start:end], about, sentence, is_new, is_aside))
+        self.values = list(self._stated(found)) if found else []
+        self.has_acronym = _ACRONYM.search(text) is not None
         self.lead = self._first_with_news()
         """The number of the sentence that answers."""
+
+    def _stated(self, found: Sequence[Found]) -> Iterator[Stated]:
+        for (value, start, end), (sentence, about) in zip(found, self._places_of_values(), strict=False):
+            key, before = canonical(value), self.text[max(start - _LONGEST_ASIDE, 0) : start]
+            is_new = self.asked.has_setting or key not in self.asked.values
+            yield Stated(value, key, self.text[start:end], about, sentence, is_new, before.rfind("(") > before.rfind(")"))
 
     def _places_of_values(self) -> Iterator[tuple[int, frozenset[str]]]:
         for number, parts in enumerate(self.parts):
@@ -133,8 +141,14 @@ class Facts:
         return frozenset(term.stem for term in self.terms)
 
     @cached
+    def denies(self) -> bool:
+        return any(term.text[0] == NEGATED or term.text != term.word for term in self.terms)
+
+    @cached
     def clauses(self) -> list[Clause]:
         priced = {stated.about for stated in self.values if measure_of(stated.value) == "money"}
+        light = stems_of("light_words", self.language)
+        knows_focus = "late_negation" not in self.language.traits and not self.language.is_unspaced
         found = []
         for number, parts in enumerate(self.parts):
             for clause in parts:
@@ -142,8 +156,9 @@ class Facts:
                 denied = frozenset(term.stem for term in clause if term.text[0] == NEGATED)
                 negated = frozenset(term.stem for term in clause if term.text != term.word)
                 names = frozenset(term.stem for term in clause if term.is_name)
+                focus = next((term.stem for term in clause if term.is_negated and term.stem not in light), None) if negated and knows_focus else None
                 # To name a price is to say that there is one.
-                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, names, number))
+                found.append(Clause(stems | {PRICE} if stems in priced else stems, denied, negated, focus, names, number))
         return found
 
     @cached
@@ -161,6 +176,24 @@ class Facts:
             if short := terms(capitals, self.language):
                 found[short[0].word] = frozenset(term.word for term in terms(name, self.language))
         return found
+
+    def has_value(self, stated: Stated) -> bool:
+        """However it is written."""
+        return stated.key in self._keys or any(same_value(stated.value, own.value) for own in self.values[:MOST_PAIRED_VALUES])
+
+    @cached
+    def _keys(self) -> frozenset[Hashable]:
+        return frozenset(stated.key for stated in self.values)
+
+    def mentions(self, stem: str) -> bool:
+        """Also in the question, as initials, or spaced otherwise: "Castaway" and "Cast Away"."""
+        if stem in self.stems or stem in self.asked.terms or stem in self.initials:
+            return True
+        return len(stem) > 3 and stem in self._unspaced_opening
+
+    @cached
+    def _unspaced_opening(self) -> str:
+        return fold(self.text[:_OPENING]).replace(" ", "").replace("-", "")
 
     @cached
     def head(self) -> Head:
@@ -204,6 +237,11 @@ class Facts:
     @cached
     def tells_steps(self) -> bool:
         return len(self.clauses) > 1 and self.language.anywhere["sequence"].search(fold(self.text)) is not None
+
+
+def _blanked(text: str, found: Sequence[Found]) -> str:
+    ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
+    return VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
 
 
 def _head(found: Sequence[Term], *, is_certain: bool, is_stressed: bool = False) -> Head:

@@ -6,7 +6,8 @@ from typing import cast
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement, Answer
 from howsure.answers.languages import Language
 from howsure.answers.said import DECORATION, Said, unmarked
-from howsure.answers.values.records import Amount, Found, Value, canonical, is_temporal, opposite_bounds, same_value
+from howsure.answers.values.latex import without_latex
+from howsure.answers.values.records import Amount, Value, canonical, is_temporal, opposite_bounds, same_value
 from howsure.answers.values.scanning import values_in
 
 _LONGEST_VALUE = 80
@@ -32,6 +33,8 @@ class QuantityKind:
     name = "quantity"
 
     def read(self, said: Said) -> Answer | None:
+        if not (said.text.isdigit() or said.statement or said.is_working or said.facts.values):
+            return None
         found = _bare(said) or _result(said) or _given_in_prose(said)
         return Answer(self, found[0].strip(), (found[1],)) if found else None
 
@@ -46,7 +49,7 @@ def _bare(said: Said) -> tuple[str, Amount] | None:
     if said.bare.isdecimal() and said.bare.isascii():
         return said.bare, Amount(int(said.bare))
     text = _ASSIGNMENT.sub("", said.bare) if "=" in said.bare else said.bare
-    if text is said.bare and not said.facts.values:
+    if text is said.bare and (len(said.facts.values) != 1 or said.facts.stems):
         return None
     value = only_value(text, said.language)
     return (text.strip("()[]"), value) if isinstance(value, Amount) else None
@@ -60,11 +63,17 @@ def _result(said: Said) -> tuple[str, Amount] | None:
     if said.statement:
         return _put_forward(said.statement, said) if asked.wants_quantity and "=" in said.statement else None
     is_worked = (asked.is_problem and not asked.wants_essay) or (said.concludes and asked.wants_quantity)
+    is_worked = is_worked or (_stresses_a_figure(said) and (len(asked.values) > 1 or asked.is_maths or not asked.wants_essay and said.emphasised[0] in said.sentences[-1] and len(asked.values) == 1))
     if not is_worked and not (said.is_working and (asked.wants_quantity or _ends_on_figures(said))):
         return None
     # One that opens with its result in bold only explains it afterwards.
     opening = said.sentences[:1] if "**" in said.sentences[0] and not said.is_working and not said.concludes else []
     return next(filter(None, (_put_forward(sentence, said) for sentence in [*opening, *said.sentences[:-4:-1]])), None)
+
+
+def _stresses_a_figure(said: Said) -> bool:
+    is_one = len(said.emphasised) == 1 and not said.asked.wants_verdict
+    return is_one and isinstance(only_value(without_latex(said.emphasised[0]).strip(DECORATION), said.language), Amount)
 
 
 def _ends_on_figures(said: Said) -> bool:
@@ -87,7 +96,7 @@ def _put_forward(sentence: str, said: Said) -> tuple[str, Amount] | None:
 
 
 def _amounts(text: str, language: Language) -> list[tuple[str, Amount]]:
-    found: list[Found] = values_in(text, language)
+    found = values_in(text, language)
     return [(text[start:end], value) for value, start, end in found if isinstance(value, Amount)]
 
 
