@@ -8,6 +8,7 @@ import pytest
 
 import howsure
 from howsure.mellea import MeanSimilarityAggregator, start_session
+from howsure.models import DEFAULT_MODEL
 from tests.fake_server import completion
 from tests.support import command, read_rows, write_rows
 
@@ -130,6 +131,8 @@ def test_options_that_cannot_work_are_refused():
         howsure.score(REPLIES, question=QUESTION, similarity="judge")
     with pytest.raises(howsure.InputError, match="asks no model"):
         howsure.score(REPLIES, similarity="exact", judge=Judge())
+    with pytest.raises(howsure.InputError, match="too small to judge"):
+        howsure.ask(QUESTION, model=Judge(name=DEFAULT_MODEL), similarity="judge")
     with pytest.raises(howsure.InputError, match="early_stop"):
         howsure.ask(QUESTION, model=Judge(), similarity="judge", threshold=0.5, early_stop=True)
 

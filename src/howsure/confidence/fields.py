@@ -15,7 +15,7 @@ def field_confidences(comparison: Comparison, place: int) -> dict[str, float] | 
     agreeing = {leaf.path: 0.0 for leaf in chosen.leaves()}
     for other, reply in enumerate(comparison.answers):
         count = comparison.places.count(other) - 1 if other == place else comparison.places.count(other)
-        if tree := _tree(reply):
+        if tree := chosen if other == place else _tree(reply):
             for ours, theirs in paired_fields(chosen, tree):
                 if ours:
                     agreeing[ours.path] += count * field_agreement(ours, theirs).score

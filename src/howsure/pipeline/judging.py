@@ -6,10 +6,18 @@ from collections.abc import Iterable
 from howsure.confidence.comparison import Comparison
 from howsure.core.errors import InputError, ModelError
 from howsure.core.records import Sample, Verdict
-from howsure.models import Model
+from howsure.models import DEFAULT_MODEL, Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
 from howsure.similarity.judge import JudgeSimilarity, judged
+
+
+def check_judge(judge: Model) -> None:
+    if judge.name == DEFAULT_MODEL:
+        raise InputError(
+            f"{DEFAULT_MODEL} is too small to judge, and calls nearly all replies the same: "
+            'name a larger model with `judge=`, or use `similarity="meaning"`.'
+        )
 
 
 def ask_judge(comparisons: Iterable[Comparison], judge: Model, ledger: Ledger) -> None:

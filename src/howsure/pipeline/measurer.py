@@ -24,7 +24,7 @@ from howsure.metrics.spans import Spans
 from howsure.models import Model
 from howsure.models.ledger import Ledger
 from howsure.models.plans import Plan, carry_out, logged, together
-from howsure.pipeline.judging import ask_judge
+from howsure.pipeline.judging import ask_judge, check_judge
 from howsure.pipeline.result import Result
 from howsure.pipeline.scorer import Scorer
 from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
@@ -97,6 +97,8 @@ class Measurer:
         judge: Model | None = None,
         is_recorded: bool = False,
     ) -> None:
+        if judge:
+            check_judge(judge)
         self._judge = judge
         self._measuring, self._spans, self._model, self._ledger = measuring, measuring.spans, model, ledger
         self._warned: set[str] = set()
