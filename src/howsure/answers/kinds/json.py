@@ -36,7 +36,7 @@ class JsonKind:
         differing = [(pair, field) for pair, field in zip(pairs, fields, strict=True) if field.score < 0.5]
         if not differing:
             return Agreement(min(field.score for field in fields), all(field.settled for field in fields))
-        has_conflict = any(all(pair) for pair, _ in differing)
+        has_conflict = any(all(pair) and field.settled for pair, field in differing)
         share = sum(field.score for field in fields) / len(fields)
         ceiling = _WITH_A_CONFLICT if has_conflict else _WITH_A_GAP
         return Agreement(ceiling * share, settled=any(field.settled for _, field in differing))

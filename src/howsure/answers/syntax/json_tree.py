@@ -13,6 +13,8 @@ from howsure.answers.syntax.json_text import JsonPath, members_of
 
 # Pairing the unequal items of two lists is quadratic, so more than these are paired in their order.
 _MOST_PAIRED = 32
+_PERHAPS_SHORTENED = Agreement(0.4, settled=False)
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 _CODE = re.compile(r"[{};|<>=]|\w\(|^SELECT ")
 
 
@@ -78,8 +80,18 @@ def paired_fields(a: Node | None, b: Node | None) -> Iterator[tuple[Node | None,
 
 def field_agreement(a: Node | None, b: Node | None) -> Agreement:
     if a and b and a.text and b.text and a != b and not (a.is_exact or b.is_exact):
-        return text_agreement(a.text, b.text)
+        agreement = text_agreement(a.text, b.text)
+        return _PERHAPS_SHORTENED if agreement == DIFFERENT and _may_be_shortened(a.text, b.text) else agreement
     return SAME if (a and a.key) == (b and b.key) else DIFFERENT
+
+
+def _may_be_shortened(a: str, b: str) -> bool:
+    """As "CA" is for "California", and "Messi" for "Lionel Messi"."""
+    short, long = (_NOT_A_LETTER.sub(" ", text.casefold()).split() for text in sorted((a, b), key=len))
+    if not short or any(map(str.isdigit, a + b)) or not any(word[0] == short[0][0] for word in long):
+        return False
+    letters = iter("".join(long))
+    return all(letter in letters for letter in "".join(short))
 
 
 def _paired_items(ours: list[Node], theirs: list[Node]) -> list[tuple[Node | None, Node | None]]:
