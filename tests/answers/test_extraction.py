@@ -21,10 +21,15 @@ def final(text, question="", choices=(), cut_off=False):
     return reply.final.text if reply.final and not reply.non_answer else None
 
 
+def key(text):
+    return exact_key(Reply(text, Asked()))
+
+
 def test_maths_vector():
     inputs, expected = vector("extract_maths")
-    *replies, gave_up = inputs["replies"]
-    assert [final(reply) for reply in replies] == expected[:-1]
+    *replies, unfinished, gave_up = inputs["replies"]
+    assert list(map(key, replies)) == list(map(key, expected[:-2]))
+    assert final(unfinished) is expected[-2]
     assert stated_answer(gave_up) is expected[-1]
 
 
@@ -56,7 +61,31 @@ def test_reading_vector():
     ],
 )
 def test_spellings_of_one_answer(expected, texts):
-    assert {text: final(text) for text in texts} == dict.fromkeys(texts, expected)
+    for text in texts:
+        assert howsure.score([text, expected]).confidence > 0.85, text
+        assert howsure.score([final(text), expected]).confidence > 0.85, text
+
+
+@pytest.mark.parametrize("text", ["$19.99", "3.14159", "0.50", "1,250", "two million", "March 4, 2021", "6√2"])
+def test_the_final_answer_is_as_written(text):
+    assert howsure.score([f"Let me see.\nAnswer: **{text}**."] * 2).final_answer == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<analysis>Maybe Sydney.</analysis>Canberra",
+        "◁think▷Maybe Sydney.◁/think▷Canberra",
+        "<|channel|>analysis<|message|>Sydney?<|end|><|start|>assistant<|channel|>final<|message|>Canberra<|return|>",
+        "analysisMaybe Sydney.assistantfinalCanberra",
+        "[[ ## reasoning ## ]]\nMaybe Sydney.\n[[ ## answer ## ]]\nCanberra\n[[ ## completed ## ]]",
+        "Thought: Maybe Sydney.\nFinal Answer: Canberra",
+        "Sure! **Canberra** [1]. Let me know if you need more.",
+        "Canberra\n\nQuestion: What is the capital of Peru?\nAnswer: Lima",
+    ],
+)
+def test_what_surrounds_the_answer_is_set_aside(text):
+    assert final(text, "What is the capital of Australia?") == "Canberra"
 
 
 @pytest.mark.parametrize(
@@ -88,8 +117,8 @@ def test_choices_given_or_written_in_the_question(text, expected):
 @pytest.mark.parametrize(
     ("question", "text", "expected"),
     [
-        ("How tall is it?", "It is 330 metres (1,083 feet) tall. It was built in 1889.", "330"),
-        ("How many legs has a spider?", "A spider has eight legs.", "8"),
+        ("How tall is it?", "It is 330 metres (1,083 feet) tall. It was built in 1889.", "330 metres"),
+        ("How many legs has a spider?", "A spider has eight legs.", "eight"),
         ("Al has 5 and eats 2. How many are left?", "Al has 5. He eats 2. He has 3 left after eating 2.", "3"),
         ("How many?", "Answer: Let x be the number that we are looking for.\n2 * 4 = 8\nSo there are 8.", "8"),
         ("Capital of France?", "It has been Paris since the year 987.", None),
@@ -121,16 +150,37 @@ def test_what_was_finished_before_the_cut_counts():
 
 
 @given(st.fractions(-(10**6), 10**6, max_denominator=1000), st.sampled_from(["{}", "Answer: {}.", "\\boxed{{{}}}"]))
-def test_any_rational_comes_back_reduced(value, form):
-    assert Fraction(final(form.format(f"{value.numerator * 3}/{value.denominator * 3}"))) == value
+def test_any_rational_is_its_reduced_self(value, form):
+    unreduced = form.format(f"{value.numerator * 3}/{value.denominator * 3}")
+    assert howsure.score([unreduced, str(value)]).confidence > 0.85
+    assert howsure.score([unreduced, str(value + Fraction(1, 7))]).confidence < 0.15
 
 
 def test_a_tower_of_powers_is_not_evaluated_in_a_worker_thread():
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(final, "9^{9^{9^9}}").result(timeout=10) == "9^{9^{9^{9}}}"
+        assert pool.submit(final, "9^{9^{9^9}}").result(timeout=10) == "9^{9^{9^9}}"
 
 
 PIECES = [*"AB19.,:()-/$ \n{}[]*=?'", "Answer:", "\\boxed{", "\\frac", " or ", "1e999", "/0", "not ", "I don't know"]
+PIECES += [
+    "- ",
+    "**",
+    "March ",
+    " pm",
+    "年",
+    "三",
+    " and ",
+    "→",
+    " per ",
+    "km",
+    "^",
+    "!",
+    "<",
+    '"',
+    "|",
+    "a@b.co",
+    "\ue000",
+]
 PIECES += ["<think>", "```", "SELECT ", "Yes", "Is ", "How many ", " million", "٣", "。", "\ud83d", ", but ", "So"]
 JUMBLE = st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=20)
 
@@ -140,11 +190,14 @@ def test_any_text_can_be_scored(question, samples, choices):
     assert 0 <= howsure.score(samples, question=question, choices=choices).to_dict()["confidence"] <= 1
 
 
-@pytest.mark.parametrize("piece", [*PIECES, "1 ", "1+", "a ", "A. ", "<answer>", "select a.", "<<", "**a", "1,000"])
+@pytest.mark.parametrize(
+    "piece", [*PIECES, "1 ", "1+", "a ", "A. ", "<answer>", "select a.", "<<", "**a", "1,000", "I don't know "]
+)
+@pytest.mark.slow
 def test_degenerate_repetition_does_not_stall(piece):
     text = piece * (30_000 // len(piece))
     start = time.process_time()
-    for question in ("How many?", text):
-        howsure.score([text, f"Answer: {text}"], question=question).to_dict()
-    # Linear work takes hundredths of a second here, and quadratic work many seconds.
-    assert time.process_time() - start < 3
+    for question, choices in (("How many?", None), ("Is it so?", None), (text, None), ("Which?", CITIES)):
+        howsure.score([text, f"Answer: {text}", f"{text} x"], question=question, choices=choices).to_dict()
+    # Linear work takes a second or so here, and quadratic work minutes.
+    assert time.process_time() - start < 15

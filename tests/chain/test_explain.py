@@ -4,10 +4,12 @@ from collections import Counter
 import pytest
 
 import howsure
+from howsure.answers.replies import Reply
 from howsure.chain.formats import Format, kind_of
 from howsure.chain.rewrites import clarification_fault, paraphrase_fault, setting_and_asking
 from howsure.core.records import Question, Sample
 from howsure.core.templates import Templates
+from howsure.similarity.lexical import exact_key
 from tests.fake_server import completion
 from tests.simulated import QUESTION, simulated_model
 from tests.support import Direct, assert_one_line_error, command, read_rows, vector, write_rows
@@ -107,7 +109,10 @@ def test_strict_reading(name, choices):
     inputs, expected = vector(f"extract_{name}")
     form = Format(Question("Which?", choices=choices), Templates())
     found = [form.answer(Sample(reply)) for reply in inputs["replies"]]
-    assert found == expected
+    # Answers are as written, so 6/8 stands for 3/4.
+    assert [answer and exact_key(Reply(answer, form.asked)) for answer in found] == [
+        answer and exact_key(Reply(answer, form.asked)) for answer in expected
+    ]
 
 
 @pytest.mark.parametrize(

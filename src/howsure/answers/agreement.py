@@ -4,6 +4,7 @@ from typing import cast
 
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement
 from howsure.answers.kinds.date import DATE
+from howsure.answers.kinds.formula import FORMULA
 from howsure.answers.kinds.items import ITEMS, Items, agreement_with_text
 from howsure.answers.kinds.label import LABEL
 from howsure.answers.kinds.option import OPTION
@@ -69,6 +70,8 @@ def _across_kinds(a: Reply, b: Reply) -> Agreement:
     if kinds == {QUANTITY, DATE}:
         ours, theirs = (cast(tuple[Value, ...], reply.answer.key) for reply in (a, b))
         return _LESS_EXACT if any(same_value(x, y) for x in ours for y in theirs) else DIFFERENT
+    if kinds == {QUANTITY, FORMULA}:
+        return Agreement(0, settled=False)
     if PROSE not in kinds and (a.said.is_working or b.said.is_working):
         return Agreement(float(a.answer.text == b.answer.text), settled=False)
     return agreement_of_facts(_without_working(a).said.facts, _without_working(b).said.facts)

@@ -17,7 +17,8 @@ from howsure.core.lazy import cached
 
 _SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
 _SCALE = re.compile(
-    r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)|(?:/|out of )(5|10|100)\b"
+    r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)"
+    r"|(?:/|out of )(5|10|100)\b"
 )
 _LONGEST_QUESTION = 500
 _QUESTION_MARKS = ("?", "؟")

@@ -43,7 +43,8 @@ def _verdict_word(language: Language) -> re.Pattern[str]:
     yes, no, opener = map(language.pattern, ("yes", "no", "verdict_openers"))
     apology = language.pattern("apologies")
     return re.compile(
-        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
+        rf"\W*(?:(?:i'm |i am )?{apology}[,!.]? |{opener} )??(?:(?P<no>{no})|{yes}){EDGE}"
+        r"(?:\W*$| ?[,.!;:\n(。、،।—]| -| (?=it\b|the\b|i\b|you\b))"
     )
 
 

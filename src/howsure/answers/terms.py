@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -26,7 +27,8 @@ _PIECE = regex.compile(
     regex.VERSION1,
 )
 _ASCII_PIECE = re.compile(
-    rf"[A-Za-z](?:(?<=[A-Z])\.(?:[A-Z]\.)++|[A-Za-z0-9]*+(?:-(?<=\bno-)\w+|'t\b|\+\+|#)?)|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
+    rf"[A-Za-z](?:(?<=[A-Z])\.(?:[A-Z]\.)++|[A-Za-z0-9]*+(?:-(?<=\bno-)\w+|'t\b|\+\+|#)?)"
+    rf"|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[,;:.()\"{VALUE}]| - "
 )
 _UNSPACED_WORD = regex.compile(rf"[{_UNSPACED}]")
 _KANA = regex.compile(r"(\p{Hiragana})|[\p{Katakana}ー]")
@@ -178,7 +180,7 @@ class _Vocabulary:
         if kana := _KANA.match(text):
             return _Piece() if kana[1] else _saying([text], specific=True)
         letters = _LETTER_WITH_MARKS.findall(self._ending.sub("", text))
-        return _saying(list(map("".join, zip(letters, letters[1:], strict=False))) or letters, specific=False)
+        return _saying(list(map("".join, pairwise(letters))) or letters, specific=False)
 
 
 _vocabulary = cache(_Vocabulary)

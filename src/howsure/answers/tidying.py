@@ -16,7 +16,8 @@ _RUN_ON = re.compile(
 _ANSWER_TAG = re.compile(r"<(answer|final_answer|final|output|result|response|verdict|label)>\s*+([^<]*+)</\1>")
 _NUMBER_TAG = re.compile(r"<(score|rating)>\s*+([^<]{1,20})</\1>")
 _CITATION = re.compile(
-    r" ?(?:【[^【】]{1,60}】(?<=[\de]】)|\[\^\w{1,9}\]|\[(?i:doc|document|source|ref|passage)[ :_]{0,2}[^\[\]\n]{0,40}\](?!\()"
+    r" ?(?:【[^【】]{1,60}】(?<=[\de]】)|\[\^\w{1,9}\]"
+    r"|\[(?i:doc|document|source|ref|passage)[ :_]{0,2}[^\[\]\n]{0,40}\](?!\()"
     r"|\((?i:sources?|see|ref|quelle|fuente|fonte):[^()\n]{1,80}\)|\((?i:source|doc|document|passage) \d{1,2}\)"
     r"|(?:Per|According to|Under) (?i:section|clause|article|page|passage|document) [\d.]{1,9}, )"
 )

@@ -4,7 +4,7 @@ import re
 from typing import Literal, get_args
 
 from howsure.answers.asked import Asked
-from howsure.answers.kinds.picking import opening_letter
+from howsure.answers.kinds.letters import opening_letter
 from howsure.answers.kinds.prose import PROSE
 from howsure.answers.replies import Reply, without_reasoning
 from howsure.chain.rewrites import setting_and_asking

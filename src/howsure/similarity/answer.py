@@ -12,12 +12,10 @@ from howsure.answers.replies import Reply
 from howsure.answers.tokens import tokens
 from howsure.core.records import Floats
 from howsure.similarity.base import Similarity
-from howsure.similarity.lexical import jaccard, rouge_l
+from howsure.similarity.lexical import rouge_l
 
 # Enough to order ties. The quality suite's mean AUROC is nearly flat in it.
 _WORDING_SHARE = 0.1
-_FIGURES_SHARE = 0.7
-_SHORTEST_WORKING = 40
 
 
 class Compared(NamedTuple):
@@ -47,20 +45,5 @@ class AnswerSimilarity(Similarity):
         for reply in replies:
             reply.said.shrink()
         answers, in_doubt = np.array(scores).reshape(size, size), np.array(doubts).reshape(size, size)
-        return Compared(answers + _WORDING_SHARE * (_wording(replies) - answers), in_doubt)
-
-
-def _wording(replies: Sequence[Reply]) -> Floats:
-    """For worked replies, the figures that they pass through say more than their words."""
-    words = [tokens(reply.body) or [reply.body] for reply in replies]
-    if (
-        sum(len(each) > _SHORTEST_WORKING and reply.said.is_working for reply, each in zip(replies, words, strict=True))
-        < 2
-    ):
-        return rouge_l(words)
-    given = set(tokens(replies[0].asked.text))
-    figures = [
-        {word for word in set(each) - given if word[-1].isdigit()} or {reply.body}
-        for reply, each in zip(replies, words, strict=True)
-    ]
-    return rouge_l(words) * (1 - _FIGURES_SHARE) + jaccard(figures) * _FIGURES_SHARE
+        wording = rouge_l([tokens(reply.body) or [reply.body] for reply in replies])
+        return Compared(answers + _WORDING_SHARE * (wording - answers), in_doubt)

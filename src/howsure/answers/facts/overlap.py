@@ -71,7 +71,7 @@ def _has_same_head(a: Facts, b: Facts) -> bool:
 
 
 def _shares_one_thing(a: Facts, b: Facts, shared: set[Hashable]) -> bool:
-    """Where an account is asked for, one word or figure in common does not make up for sentences that say different things."""
+    """Where an account is asked for, one word or figure in common does not make two sentences say the same."""
     if not a.asked.wants_essay or len(shared) > 1:
         return False
     return all(sum(map(len, facts.lead_news)) > _FEW_WORDS for facts in (a, b))

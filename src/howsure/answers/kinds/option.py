@@ -3,7 +3,8 @@
 import re
 
 from howsure.answers.kinds.base import Answer, ExactKind
-from howsure.answers.kinds.picking import Picker, only_letter, opening_letter
+from howsure.answers.kinds.letters import letter_of, only_letter, opening_letter
+from howsure.answers.kinds.picking import Picker
 from howsure.answers.said import Said
 
 _LETTERS = re.compile(r"[A-H](?:(?:, ?|,? and )[A-H]){1,7}")
@@ -22,7 +23,7 @@ class OptionKind(ExactKind):
 def _without_options(said: Said) -> tuple[str, ...]:
     """With no options known, "C. S. Lewis" and "E. coli" are names."""
     text = said.statement or said.marked
-    if text[1:2].isalpha() and not text.lower().startswith(("option", "choice", "letter")):
+    if len(text) > 1 and text[:2].isalpha() and not text.lower().startswith(("option", "choice", "letter")):
         return ()
     text = said.whole
     if letter := only_letter(text):
@@ -30,10 +31,10 @@ def _without_options(said: Said) -> tuple[str, ...]:
     if _LETTERS.fullmatch(said.bare) and not said.asked.wants_order:
         return tuple(sorted(set(re.findall("[A-H]", said.bare))))
     opening = opening_letter(text)
-    if not opening or (letter := opening[opening.lastindex or 0].upper()) > _LAST_LIKELY_LETTER:
+    if not opening or letter_of(opening) > _LAST_LIKELY_LETTER:
         return ()
     goes_on_as_option = re.match(r" ?[-$]?\d" if said.asked.text else r" (?![A-Z]\.|[a-z])", text[opening.end() :])
-    return () if opening[3] and not goes_on_as_option else (letter,)
+    return () if opening[3] and not goes_on_as_option else (letter_of(opening),)
 
 
 OPTION = OptionKind()

@@ -15,7 +15,7 @@ _OVERALL = re.compile("overall|final|total")
 
 @cache
 def _after_marker(language: Language, *, loosely: bool) -> re.Pattern[str]:
-    """ "Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
+    """As in "Score: 4" or, where a rating was asked for, "I would rate this answer a 4"."""
     gap = r"[^\d\n.]{0,30}?" if loosely else r" ?(?:\([^()]{1,12}\))?[:=]\s{0,2}\[{0,2}"
     return re.compile(rf"{EDGE}{language.pattern('rating_markers')}{EDGE}{gap}{_SCORE}")
 

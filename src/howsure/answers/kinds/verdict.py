@@ -9,7 +9,8 @@ from howsure.answers.statements import said_outright, stated_label
 from howsure.answers.terms import NEGATED, clauses, stems_of, terms
 
 _SHORT_ANSWER = re.compile(
-    r"(?:it|they|you|we|there|he|she|i)(?: sure| certainly)?(?:'s|'re| is| are| was| were| do| does| did| can| ca| will| wo| may| has| have)"
+    r"(?:it|they|you|we|there|he|she|i)(?: sure| certainly)?"
+    r"(?:'s|'re| is| are| was| were| do| does| did| can| ca| will| wo| may| has| have)"
     r"(?P<no>n't| ?not)?(?: indeed)?[.,!;:]"
 )
 _OPENING = 60

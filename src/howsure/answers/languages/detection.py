@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import regex
 
-from howsure.answers.languages.language import Language, fold
+from howsure.answers.languages.language import Language, fold, phrases_of
 
 _SAMPLE = 240
 _WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
@@ -65,7 +65,8 @@ def _common_words(text: str) -> set[str]:
 @cache
 def _telling_words(language: Language) -> frozenset[str]:
     phrases = (phrase for name in _TELLING_LISTS for phrase in language.phrases(name))
-    return frozenset(word for phrase in phrases for word in phrase.replace("*", "").split())
+    refusals = [] if language is english() else phrases_of(language.declines[0][0])
+    return frozenset(word for phrase in [*phrases, *refusals] for word in re.sub("[*~]", "", phrase).split())
 
 
 @cache

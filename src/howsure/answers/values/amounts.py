@@ -75,7 +75,7 @@ def _is_negative(cursor: Cursor, start: int, number_end: int) -> bool:
 
 
 def _needs_a_unit(cursor: Cursor, start: int, end: int) -> bool:
-    """ "One" and "half" are mostly no numbers, and nor is the 三 inside a Chinese word."""
+    """The words "one" and "half" are mostly no numbers, and nor is the 三 inside a Chinese word."""
     language, word = cursor.language, cursor.folded[start:end]
     if not cursor.folded[:start].strip(" *") and not cursor.folded[end:].strip(" .。!*"):
         return False

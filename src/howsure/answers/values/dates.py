@@ -269,7 +269,7 @@ def _half_of_day_follows(cursor: Cursor) -> bool:
 
 
 def _is_counting(cursor: Cursor) -> bool:
-    """ "A las 3" is a time, and "a las 3 semanas" is not."""
+    """In Spanish, "a las 3" is a time, and "a las 3 semanas" is not."""
     start = cursor.at
     unit, cursor.at = take_unit(cursor), start
     return unit is not None
@@ -279,9 +279,9 @@ def _take_minutes(cursor: Cursor) -> int:
     start = cursor.at
     cursor.take_pattern(_SPACE)
     number = take_number(cursor)
-    if number and isinstance(number.value, int) and number.value < 60:
-        if cursor.take("after_minutes") or not number.is_spelled:
-            return number.value
+    minutes = number.value if number else None
+    if number and isinstance(minutes, int) and minutes < 60 and (cursor.take("after_minutes") or not number.is_spelled):
+        return minutes
     cursor.at = start
     return 0
 

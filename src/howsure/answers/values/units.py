@@ -53,7 +53,8 @@ def _cldr_names(language: Language) -> dict[str, Unit]:
     from babel import Locale
     from babel.units import UnknownUnitError, format_unit
 
-    locale, names = Locale(language.code), {}
+    locale = Locale(language.code)
+    names: dict[str, Unit] = {}
     counts = {locale.plural_form(count): count for count in _COUNTS}.values()
     for unit in unit_table().by_name.values():
         try:
