@@ -33,7 +33,11 @@ HOW_LONG = "How long do I have to return an item?"
 SUPPORTED = [
     (POLICY, HOW_LONG, "30 days"),
     (POLICY, HOW_LONG, "You have thirty days from delivery to send it back."),
-    (POLICY, HOW_LONG, "Sure! According to the policy, the return window is **30 days** [1]. Let me know if that helps!"),
+    (
+        POLICY,
+        HOW_LONG,
+        "Sure! According to the policy, the return window is **30 days** [1]. Let me know if that helps!",
+    ),
     (POLICY, "Can I return my order?", "Yes, within 30 days."),
     (POLICY, "Can I return a sale item?", "No, sale items can't be returned."),
     (POLICY, "Can I return a sale item?", "Unfortunately, items on sale are not eligible for return."),
@@ -131,7 +135,10 @@ NO_CLAIM = [
     ("可以退货吗？", "可以。"),
     ("Hi", "Hello! How can I help you today?"),
     ("Thanks", "You're welcome! Have a great day."),
-    ("Is there a fee?", "The provided documents don't contain information about that. Please contact our support team."),
+    (
+        "Is there a fee?",
+        "The provided documents don't contain information about that. Please contact our support team.",
+    ),
     ("Gibt es Rabatt?", "Es tut mir leid, dazu habe ich keine Informationen."),
     ("Is this policy strict or lenient?", "Lenient"),
     ("Classify the policy as strict or lenient.", "It is lenient, as shoppers get plenty of leeway."),

@@ -152,7 +152,9 @@ def _name_one_thing(claim: Wording, new: set[str], theirs: Wording, old: set[str
     if new <= claim.abbreviated_by(theirs.abbreviations) or old <= theirs.abbreviated_by(claim.abbreviations):
         return True
     lines = (sources.lines[number].wording for number in sources.holding(min(new)))
-    return any(not new.isdisjoint(name) and not old.isdisjoint(name) for line in lines for name in line.full_names.values())
+    return any(
+        not new.isdisjoint(name) and not old.isdisjoint(name) for line in lines for name in line.full_names.values()
+    )
 
 
 def _has_swapped_names(claim: Wording, theirs: Wording) -> bool:

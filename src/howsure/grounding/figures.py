@@ -6,7 +6,17 @@ from decimal import Decimal
 from itertools import permutations
 from typing import NamedTuple
 
-from howsure.answers.values.records import Amount, Clock, Day, Unit, Value, Weekday, measure_of, opposite_bounds, same_value
+from howsure.answers.values.records import (
+    Amount,
+    Clock,
+    Day,
+    Unit,
+    Value,
+    Weekday,
+    measure_of,
+    opposite_bounds,
+    same_value,
+)
 from howsure.grounding.clashes import Clash, Trouble
 from howsure.grounding.sources import Sources
 from howsure.grounding.wording import Figure, Wording

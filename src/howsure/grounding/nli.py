@@ -43,7 +43,10 @@ class NliChecker(Checker):
         inquiry = Inquiry(answers, passages)
         findings = {claim: by_rules(signs) for claim, signs in inquiry.signs.items()}
         unsettled = [claim for claim, signs in inquiry.signs.items() if _needs_reading(claim, signs, inquiry.sources)]
-        premises = [excerpt(lines_that_matter(inquiry.signs[claim].keys, inquiry.sources), inquiry.sources) for claim in unsettled]
+        premises = [
+            excerpt(lines_that_matter(inquiry.signs[claim].keys, inquiry.sources), inquiry.sources)
+            for claim in unsettled
+        ]
         inferences = self.infer(premises, [claim.wording.text for claim in unsettled])
         for claim, inference in zip(unsettled, inferences, strict=True):
             findings[claim] = _weighed(claim, inquiry.signs[claim], inference)

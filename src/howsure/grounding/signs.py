@@ -90,7 +90,9 @@ class Inspector:
     def _own_lines(self, claim: Wording, about: frozenset[str]) -> list[int]:
         """The lines that have most of the answer, with the one nearest to its question first."""
         sources, keys = self._sources, (claim.keys - self._asking) or claim.keys
-        shares = {number: len(keys & sources.lines[number].wording.keys) for key in keys for number in sources.holding(key)}
+        shares = {
+            number: len(keys & sources.lines[number].wording.keys) for key in keys for number in sources.holding(key)
+        }
         most = max(shares.values(), default=0)
         holding = sorted(number for number, share in shares.items() if share == most)
         return sorted(holding, key=lambda number: -self._fit(about | claim.stems, number))

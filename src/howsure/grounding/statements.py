@@ -1,12 +1,10 @@
 """Split an answer into statements, and tell those that claim something from those that do not."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
-from howsure.answers.kinds.verdict import said_outright
 from howsure.answers.languages import EDGE, Language, fold, language_of
 from howsure.answers.refusals import answering_part
 from howsure.answers.replies import Reply
@@ -159,7 +157,9 @@ def _tidied(sentence: str, language: Language) -> str:
 def _reference(language: Language) -> re.Pattern[str]:
     """As in "passages 1 and 3"."""
     number = r"\d{1,2}(?![\d.,]\d|\d)"
-    return re.compile(rf"{EDGE}{language.pattern('numbered_parts')}( ?{number}(?:(?:,|,? {language.pattern('and')}) {number})*)")
+    return re.compile(
+        rf"{EDGE}{language.pattern('numbered_parts')}( ?{number}(?:(?:,|,? {language.pattern('and')}) {number})*)"
+    )
 
 
 @cache
