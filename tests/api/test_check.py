@@ -74,7 +74,7 @@ def test_the_confidence_is_the_weaker_of_support_and_agreement():
 
 
 def test_ask_run_and_score_use_their_context(tmp_path):
-    options = {"model": saying(WRONG), "threshold": 0.5}
+    options = {"model": saying(WRONG), "threshold": 0.5, "seed": 0}
     assert howsure.ask(QUESTION, context=[POLICY], **options).abstained
     assert howsure.score([WRONG] * 5, question=QUESTION, context=POLICY).confidence < 0.3
     assert howsure.ask(QUESTION, context=POLICY, checker="none", **options).confidence == 1

@@ -50,8 +50,7 @@ def test_the_example_runs(name, request, tmp_path, monkeypatch):
     if "study" in name.lower():
         names["finished_study"], names["study_config"], _ = request.getfixturevalue("planted_study")
     example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
-    if not example.examples:
-        pytest.skip("no example")
+    assert example.examples
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example).failed == 0
 
 

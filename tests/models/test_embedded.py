@@ -143,7 +143,7 @@ def test_what_cannot_be_loaded_is_explained(tmp_path, tiny_folder):
 def test_a_models_own_code_is_not_run(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}')
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(howsure.ModelError, match="trust-remote-code"):
+    with pytest.raises(howsure.ModelError, match="trust_remote_code=True"):
         howsure.load_model(tmp_path)
     assert not (tmp_path / "ran").exists()
 

@@ -162,7 +162,7 @@ def test_what_cannot_be_honoured_is_refused(client_of):
     for name, value in fields.items():
         with pytest.raises(openai.BadRequestError, match=name):
             ask(client, extra_body={name: value})
-    with pytest.raises(openai.NotFoundError, match="--alias"):
+    with pytest.raises(openai.NotFoundError, match="with an alias"):
         ask(client, model="HuggingFaceTB/SmolLM2-135M-Instruct")
     assert model.requests == []
     assert ask(client, model="gpt").model == "planted"

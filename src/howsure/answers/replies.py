@@ -33,7 +33,14 @@ _SUBSTANCE = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sm}\p{Sc}]|[()\[\]{}] ?[()\[\]{
 
 
 class Reply:
-    """One distinct reply to a question."""
+    """One distinct reply to a question, as a `Similarity` is given it.
+
+    >>> class SameFinal(howsure.Similarity):
+    ...     def matrix(self, replies: list[howsure.Reply]):
+    ...         return [[a.final == b.final for b in replies] for a in replies]
+    >>> howsure.score(["6 times 7 is 42. Answer: 42", "42"], similarity=SameFinal()).confidence
+    1.0
+    """
 
     def __init__(self, sample: str, asked: Asked, *, cut_off: bool = False) -> None:
         self.text = without_reasoning(sample)

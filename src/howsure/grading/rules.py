@@ -104,7 +104,7 @@ def by_kind(case: Case) -> bool:
     if reply.asked.choices or (reply.asked.options and all(_label(text, reply.asked) for text in gold)):
         return by_choice(case)
     if any(map(is_sql, gold)):
-        raise InputError("The gold answers are SQL: grade them by their results, with --database.")
+        raise InputError("The gold answers are SQL: grade them by their results, with a SqlGrader or --database.")
     if all("####" in text or "\\boxed" in text for text in gold):
         return by_value(case)
     if _is_worked(reply) and all(_is_a_value(Reply(text, reply.asked)) for text in gold):

@@ -64,7 +64,7 @@ def loading(name: str) -> Iterator[None]:
 
 def _explain(name: str, error: Exception) -> str:
     if "trust_remote_code" in str(error):
-        return f"The model {name!r} runs its own code: if you trust it, pass --trust-remote-code."
+        return f"The model {name!r} runs its own code: if you trust it, pass `trust_remote_code=True`."
     if Path(name).is_dir():
         return f"The folder {name!r} holds no model that transformers can load ({summary(error)})"
     if isinstance(error.__cause__ or error.__context__, RepositoryNotFoundError | HFValidationError):

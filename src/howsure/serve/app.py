@@ -37,7 +37,7 @@ def create_app(*, key: str | None = None, aliases: Sequence[str] = (), **options
         n: {"id": n, "object": "model", "created": 0, "owned_by": "howsure"} for n in (name, "howsure", *aliases)
     }
     unknown_model = partial(
-        refusal, 404, f"This server has only {name}: ask for that, or start it with --alias.", "model"
+        refusal, 404, f"This server has only {name}: ask for that, or start the server with an alias.", "model"
     )
     app = FastAPI(title="howsure", version=metadata.version("howsure"), responses=_FAILURES, redoc_url=None)
     app.add_middleware(Guard, key=key)

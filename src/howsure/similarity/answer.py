@@ -24,7 +24,11 @@ class Compared(NamedTuple):
 
 
 class AnswerSimilarity(Similarity):
-    """Agreement of final answers where replies have them, else of the facts that they add to the question."""
+    """Agreement of final answers where replies have them, else of the facts that they add to the question.
+
+    >>> howsure.score(["It costs $5.", "five dollars"], similarity="answer").confidence > 0.85
+    True
+    """
 
     name = "answer"
     same_answer_at = 0.5

@@ -17,7 +17,14 @@ _ALONE = np.ones((1, 1))
 
 
 class Similarity(ABC):
-    """Scores how alike replies are, from 0 to 1."""
+    """Scores how alike replies are, from 0 to 1. Extend it to compare all of a question's replies at once.
+
+    >>> class SameLength(howsure.Similarity):
+    ...     def matrix(self, replies):
+    ...         return [[len(a.text) == len(b.text) for b in replies] for a in replies]
+    >>> howsure.score(["Lima", "Oslo", "Paris"], similarity=SameLength()).confidence
+    0.5
+    """
 
     same_answer_at = 0.9
     """Replies at least this alike are listed as one alternative. It plays no part in the confidence."""

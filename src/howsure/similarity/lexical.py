@@ -63,7 +63,12 @@ def exact_key(reply: Reply) -> Hashable:
 
 
 class ExactSimilarity(Similarity):
-    """1 for the same extracted answer, else 0."""
+    """1 for the same extracted answer, else 0.
+
+    >>> replies = ["Paris.", "paris", "Lyon"]
+    >>> howsure.score(replies, similarity="exact").confidence
+    0.5
+    """
 
     name = "exact"
 
@@ -72,7 +77,12 @@ class ExactSimilarity(Similarity):
 
 
 class JaccardSimilarity(Similarity):
-    """Shared words over all distinct words."""
+    """Shared words over all distinct words.
+
+    >>> replies = ["Red, green, blue, pink", "Green, red, blue, grey"]
+    >>> howsure.score(replies, similarity="jaccard").confidence
+    0.6
+    """
 
     name = "jaccard"
 
@@ -81,7 +91,12 @@ class JaccardSimilarity(Similarity):
 
 
 class Rouge1Similarity(Similarity):
-    """The F-measure of shared words."""
+    """The F-measure of shared words.
+
+    >>> replies = ["Red, green, blue, pink", "Green, red, blue, grey"]
+    >>> howsure.score(replies, similarity="rouge1").confidence
+    0.75
+    """
 
     name = "rouge1"
 
@@ -90,7 +105,12 @@ class Rouge1Similarity(Similarity):
 
 
 class RougeLSimilarity(Similarity):
-    """The F-measure of the longest common subsequence of words."""
+    """The F-measure of the longest common subsequence of words.
+
+    >>> replies = ["Red, green, blue, pink", "Green, red, blue, grey"]
+    >>> howsure.score(replies, similarity="rougeL").confidence
+    0.5
+    """
 
     name = "rougeL"
 

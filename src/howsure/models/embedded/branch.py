@@ -64,7 +64,7 @@ class Branch:
         self.logprobs.append(logprob)
         job = self.job
         if not math.isfinite(logprob):
-            self.finish_reason, self.error = "error", "computed NaN: try --dtype float32."
+            self.finish_reason, self.error = "error", 'computed NaN: try `dtype="float32"`.'
         elif self.constraint and (error := self.constraint.advance(token)):
             self.finish_reason, self.error = "error", error
         elif token in job.end_tokens or (job.reached_stop and job.reached_stop(self.reply)):
