@@ -21,4 +21,4 @@ with howsure.Client(threshold=0.5) as client:
             if span.doubtful:
                 print(f"  {span.verdict}: {span.text}")
             if span.verdict == "contradicted":
-                print(f"  passage {span.evidence.passage}: {span.evidence.text}")
+                print(f"  the passage says: {span.evidence.text}")

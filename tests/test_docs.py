@@ -34,6 +34,7 @@ def test_the_walk_through_reaches_a_certified_threshold(tmp_path):
     [
         ("README.md", "Paris"),
         ("docs/asking.md", "Paris"),
+        ("docs/checking.md", "contradicted | Returns are accepted within 90 days. | Returns are accepted within 30"),
         ("docs/similarities.md", "0.5"),
         ("docs/architecture.md", "'distinct': 1"),
         ("docs/structured.md", "[0.67, 0.33]\n0.5 1.0"),
@@ -45,6 +46,11 @@ def test_the_walk_through_reaches_a_certified_threshold(tmp_path):
 def test_python_examples(page, printed, capsys):
     exec(blocks(page, "python")[0], {})
     assert printed in capsys.readouterr().out
+
+
+def test_the_support_bot_prints_what_its_page_shows():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/support_bot.py"], encoding="utf-8")
+    assert printed in blocks("docs/checking.md", "text")
 
 
 def test_the_mellea_example():
