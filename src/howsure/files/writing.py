@@ -52,7 +52,7 @@ def row_writer(output: Path) -> Iterator[Callable[[Fields], object]]:
 
 def _converter(output: Path) -> Callable[[_Spool, Path], None]:
     suffix = output.suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods"):
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         raise InputError(f"{suffix} files cannot be written: use .csv, which spreadsheets open.")
     if suffix == ".parquet":
         with needs_extra("tables", "Writing Parquet"):

@@ -67,7 +67,16 @@ _SHIPPED = (
 
 METRICS = {metric.name: metric for metric in _SHIPPED}
 PRESETS = {
-    "paper": list(METRICS)[:8],
+    "paper": [
+        "npe",
+        "lnpe",
+        "semantic_entropy",
+        "vc_neg",
+        "ptrue_comp",
+        "lexical_similarity",
+        "spuq_comp",
+        "ipt_chains",
+    ],
     "free": [name for name, metric in METRICS.items() if metric.is_free],
     "all": list(METRICS),
 }

@@ -161,7 +161,9 @@ class Evidence:
     def limit(self, tokens: int) -> int | None:
         """For a brief further reply. A model that thinks first, or may, needs the room that its samples had."""
         own = self.probing.sampling.max_tokens
-        return own and (max(own, tokens) if self.thinks else tokens)
+        if own is None:
+            return None
+        return max(own, tokens) if self.thinks else tokens
 
     def class_masses(self, classes: Sequence[int], weights: Sequence[float] | Floats) -> list[float]:
         """Sum a weight for each sample over the classes. A sample that gives no answer is a class of its own."""

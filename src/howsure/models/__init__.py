@@ -49,8 +49,15 @@ class Deferred:
     options: LoadOptions
 
     @property
+    def backend(self) -> str:
+        """Which of `_BACKENDS` the name and options ask for."""
+        if self.options.get("base_url") is not None or names_service(self.name or ""):
+            return "server"
+        return "embedded"
+
+    @property
     def is_served(self) -> bool:
-        return self.options.get("base_url") is not None or names_service(self.name or "")
+        return self.backend == "server"
 
 
 ModelLike = Model | FilePath | Callable[..., Any]
@@ -75,15 +82,24 @@ def load_model(model: ModelLike | None = None, **options: Unpack[LoadOptions]) -
     if not isinstance(model, str | os.PathLike | None):
         raise InputError(f"The model is a {type(model).__name__}: give a hub name, a folder or a function.")
     name = os.fspath(model or "")
-    if Deferred(name, options).is_served:
-        from howsure.models.server.model import ServerModel
+    return _BACKENDS[Deferred(name, options).backend](name, given)
 
-        _allow_only(given, ServerOptions.__optional_keys__, "a server")
-        return ServerModel(name, **given)
+
+def _served(name: str, given: dict[str, Any]) -> Model:
+    from howsure.models.server.model import ServerModel
+
+    _allow_only(given, ServerOptions.__optional_keys__, "a server")
+    return ServerModel(name, **given)
+
+
+def _embedded(name: str, given: dict[str, Any]) -> Model:
     _allow_only(given, EmbeddedOptions.__optional_keys__, "an embedded model (a server needs `base_url=`)")
     with needs_extra("local", "The embedded model"):
         from howsure.models.embedded.model import EmbeddedModel
     return EmbeddedModel(name or DEFAULT_MODEL, **given)
+
+
+_BACKENDS = {"server": _served, "embedded": _embedded}
 
 
 def _allow_only(given: Mapping[str, Any], allowed: set[str] | frozenset[str], kind: str) -> None:
@@ -108,7 +124,7 @@ def with_load_options(model: ModelLike | Deferred | None, options: LoadOptions) 
 def resolve_model(model: ModelLike | Deferred | None, ray: str | None = None) -> Model:
     """Like `load_model`, but the embedded models last given by name stay loaded for the next call."""
     spec = with_load_options(model, {})
-    if isinstance(spec, Model) or spec.is_served:
+    if isinstance(spec, Model) or spec.backend != "embedded":
         loaded = spec if isinstance(spec, Model) else load_model(spec.name, **spec.options)
         return (
             ClusterModel(

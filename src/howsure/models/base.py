@@ -62,7 +62,7 @@ class Model(ABC):
 
 
 def cost_of(price: Price | None, prompt_tokens: int, completion_tokens: int) -> float | None:
-    return price and (price[0] * prompt_tokens + price[1] * completion_tokens) / 1e6
+    return None if price is None else (price[0] * prompt_tokens + price[1] * completion_tokens) / 1e6
 
 
 def estimate_tokens(text: str) -> int:

@@ -33,7 +33,7 @@ from howsure.similarity.nli import DEFAULT_NLI_MODEL, Nli, load_nli
 _QUESTIONS_A_ROUND = 64
 _WHY_UNDEFINED = {
     "model": ": the model's further replies failed, or could not be read.",
-    "logprobs": ", whose samples lack their tokens or log-probabilities. `run` records those if it is given `metrics=`.",
+    "logprobs": ", whose samples lack their tokens or log-probabilities. `run` with `metrics=` records those.",
     "own": ".",
 }
 

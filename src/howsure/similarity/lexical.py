@@ -27,7 +27,7 @@ def jaccard(sets: Sequence[Set[Hashable]]) -> Floats:
 
 def _jaccard(a: Set[Hashable], b: Set[Hashable]) -> float:
     shared = len(a & b)
-    return shared and shared / (len(a) + len(b) - shared)
+    return shared / (len(a) + len(b) - shared) if shared else 0.0
 
 
 def rouge_1(texts: Sequence[Sequence[str]]) -> Floats:
