@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from howsure.answers.facts import Conflict, conflict_between
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement
 from howsure.answers.kinds.date import DATE
 from howsure.answers.kinds.formula import FORMULA
@@ -39,6 +40,8 @@ def agreement_of(a: Reply, b: Reply) -> Agreement:
         return agreement
     if agreement.score and kind in _ELABORATED and _elaborates(a) and _elaborates(b):
         return unless_in_conflict(Agreement(agreement.score, settled=False), a.said.facts, b.said.facts)
+    if kind is ITEMS and agreement.score and conflict_between(a.said.facts, b.said.facts) is Conflict.VALUE:
+        return unless_in_conflict(agreement, a.said.facts, b.said.facts)
     return agreement if _is_outright(a) and _is_outright(b) else Agreement(agreement.score, settled=False)
 
 

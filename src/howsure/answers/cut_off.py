@@ -19,6 +19,8 @@ def had_answered(said: Said) -> bool:
         return False
     if _is_small_talk(asked):
         return any(term.word not in asked.terms for term in said.facts.terms)
+    if (asked.wants_several or asked.wants_order) and said.facts.lead >= len(said.facts.parts) - 1:
+        return False
     finished = _finished_part(said.facts)
     has_new_value = any(stated.is_new for stated in said.facts.values)
     if not any(has_new_value if term.stem == VALUE else term.word not in asked.terms for term in finished):
@@ -38,7 +40,7 @@ def _finished_part(facts: Facts) -> list[Term]:
     """Of the sentence that answers, what the cut cannot have changed."""
     parts = facts.parts[facts.lead] if facts.parts else []
     found = [term for clause in parts for term in clause]
-    if facts.lead < len(facts.parts) - 1 or not parts:
+    if facts.lead < len(facts.parts) - 1 or not parts or not terms(facts.text.rpartition(",")[2], facts.language):
         return found
     # In the last clause, a name or value counts once a plain word has followed it.
     last = parts[-1]

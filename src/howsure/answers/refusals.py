@@ -99,8 +99,11 @@ def _is_bare_refusal(text: str, language: Language) -> bool:
 def _only_asks_back(text: str, asked: Asked, language: Language) -> bool:
     """A plain question, met only with questions. One that quotes something may have asked for them."""
     is_plain = asked.text.endswith(("?", "？", "؟")) and not re.search('[:"：]', asked.text) and not asked.wants_essay
-    is_hesitant = len(text) < _SHORT_REPLY and not language.anywhere["asks_open"].search(fold(text))
-    return is_plain and not is_hesitant and all(part.endswith(("?", "؟")) for part in sentences(text[:_EDGE]))
+    # "Lima?" is a hesitant answer.
+    opening = fold(text[:_SHORT_REPLY]).lstrip("¿")
+    opens_asking = any(language.next[name].match(opening) for name in ("asks_open", "asks_closed"))
+    is_question = opens_asking or (language.is_unspaced and language.anywhere["asks_open"].search(opening))
+    return is_plain and bool(is_question) and all(part.endswith(("?", "؟")) for part in sentences(text[:_EDGE]))
 
 
 def _says_something(sentence: str, asked: Asked, language: Language) -> bool:

@@ -74,7 +74,8 @@ def _without_numbered_citations(text: str, language: Language) -> str:
     def kept(citation: re.Match[str]) -> str:
         word, punctuation = citation.groups()
         # "It is [2, 5]" and "items[0]" cite nothing.
-        is_value = fold(word) in language.words["function_words"] and not punctuation
+        openers = language.words["function_words" if "," in citation[0] else "copulas"]
+        is_value = fold(word) in openers and not punctuation
         is_index = not punctuation and citation[0][len(word)] == "[" and len(word) < 4 and word.isascii()
         return citation[0] if is_value or is_index or not (word or punctuation) else word + punctuation
 

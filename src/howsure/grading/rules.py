@@ -6,6 +6,7 @@ from howsure.answers.agreement import agreement_of
 from howsure.answers.asked import Asked
 from howsure.answers.kinds.date import DATE
 from howsure.answers.kinds.formula import FORMULA
+from howsure.answers.kinds.items import ITEMS
 from howsure.answers.kinds.label import LABEL
 from howsure.answers.kinds.option import OPTION
 from howsure.answers.kinds.prose import PROSE
@@ -83,7 +84,8 @@ def by_aliases(case: Case) -> bool:
 def _by_shared_kind(reply: Reply, text: str) -> bool | None:
     """None where the gold answer is a name or a phrase, which may be matched in part."""
     kind = reply.answer.kind
-    if kind is PROSE and not any(map(str.isdigit, text)) and not reply.said.facts.values:
+    wants_list = reply.asked.wants_order or reply.asked.wants_several
+    if kind is PROSE and not (wants_list or any(map(str.isdigit, text)) or reply.said.facts.values):
         return None
     gold = Reply(text, reply.asked)
     if gold.non_answer:
@@ -91,6 +93,8 @@ def _by_shared_kind(reply: Reply, text: str) -> bool | None:
     gold = gold.unwrapped()
     if kind is gold.answer.kind and kind in _DECIDING:
         return reply.answer.key == gold.answer.key or kind.agreement(reply.answer, gold.answer).score >= _SAME_FROM
+    if gold.answer.kind is ITEMS and wants_list:
+        return agreement_of(reply, gold).score >= _SAME_FROM
     return by_its_values(reply, gold)
 
 

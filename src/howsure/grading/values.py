@@ -27,7 +27,7 @@ def _may_be_rounded(given: Value, gold: Value) -> bool:
 def by_its_values(reply: Reply, gold: Reply) -> bool | None:
     """None where the values leave it open, and words must decide."""
     # The 2 in 2x + 1 is no answer of its own.
-    if reply.answer.kind is FORMULA and gold.answer.kind is QUANTITY and reply.said.bare == reply.answer.text:
+    if {reply.answer.kind, gold.answer.kind} == {FORMULA, QUANTITY} and reply.said.bare == reply.answer.text:
         return False
     facts = gold.said.facts
     wanted = [stated.value for stated in facts.values if not stated.is_aside and stated.is_new]
@@ -50,4 +50,5 @@ def by_its_values(reply: Reply, gold: Reply) -> bool | None:
 
 def _is_rival(given: Value, gold: Value) -> bool:
     is_range = any(isinstance(value, Amount) and value.until is not None for value in (given, gold))
-    return not is_range and (is_temporal(given) == is_temporal(gold))
+    are_numbers = isinstance(given, Amount) and isinstance(gold, Amount) and not (given.unit or gold.unit)
+    return not is_range and (are_numbers or is_temporal(given) == is_temporal(gold))

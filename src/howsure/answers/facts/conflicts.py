@@ -30,7 +30,7 @@ class Conflict(Enum):
 
 def conflict_between(a: Facts, b: Facts) -> Conflict | None:
     """Detail that only one of them gives is no conflict."""
-    if not (a.values or b.values or a.denies or b.denies) and a.stems != b.stems and _one_only_adds(a, b):
+    if not (a.values or b.values or a.denies or b.denies) and _one_only_adds(a, b) and not (a.contrasted or b.contrasted):
         return None
     if a.values and b.values and _values_conflict(a, b):
         return Conflict.VALUE
@@ -59,7 +59,8 @@ def _name_one_thing(a: Facts, b: Facts) -> bool:
     """Where a name is the answer, the words around it may vary."""
     if not a.head.words or a.head.words != b.head.words or a.asked.wants_verdict or a.asked.wants_essay:
         return False
-    return a.head.is_stressed or any(term.is_name and term.word in a.head.words for term in a.terms)
+    is_name = all(any(term.is_name and term.word in facts.head.words for term in facts.terms) for facts in (a, b))
+    return (a.head.is_stressed and b.head.is_stressed) or (is_name and a.head.is_certain and b.head.is_certain)
 
 
 def _values_conflict(a: Facts, b: Facts) -> bool:
@@ -155,7 +156,10 @@ def _denies(x: Clause, y: Clause, light: frozenset[str]) -> bool:
 
 def _denies_head(a: Facts, b: Facts) -> bool:
     """Whether the answer of one is in the other only to be ruled out."""
-    if not a.denies or not (head := b.head).is_certain:
+    head = b.head
+    if head.is_certain and head.words <= a.contrasted - b.contrasted:
+        return True
+    if not a.denies or not head.is_certain:
         return False
     negated = {term.word for term in a.terms if term.is_negated} - {
         term.word for term in a.terms if not term.is_negated
@@ -167,10 +171,12 @@ def _names_differ(x: Clause, y: Clause, a: Facts, b: Facts) -> bool:
     if not x.names or not y.names:
         return False
     own_x, own_y = ({name for name in clause.names if not other.mentions(name)} for clause, other in ((x, b), (y, a)))
-    if not own_x or not own_y or (x.sentence == a.lead) != (y.sentence == b.lead):
+    if not own_x or not own_y:
         return False
     frame_x, frame_y = x.stems - own_x, y.stems - own_y
-    return len(frame_x & frame_y) >= 2 and _jaccard(frame_x, frame_y) >= _ALIGNED
+    # An answer and a side remark are about one thing only if they are worded alike.
+    least = _ALIGNED if (x.sentence == a.lead) == (y.sentence == b.lead) else 1
+    return len(frame_x & frame_y) >= 2 and _jaccard(frame_x, frame_y) >= least
 
 
 def _order_differs(a: Facts, b: Facts) -> bool:

@@ -33,7 +33,8 @@ def overlap_of(a: Facts, b: Facts) -> float:
         return float(overlap)
     if _has_same_head(a, b) or _has_same_head(b, a):
         return _at_least_one_answer(overlap)
-    if a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b:
+    are_short = max(len(a.weights), len(b.weights)) <= _FEW_WORDS and more < 1
+    if are_short or (a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b):
         overlap = min(overlap, _NEAR_MISS)
     if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
         return float(overlap * _RIVAL_HEADS)

@@ -146,6 +146,16 @@ class Facts:
         return frozenset(term.stem for term in self.terms)
 
     @cached
+    def contrasted(self) -> frozenset[str]:
+        """What the answering sentence has only after "than" or "unlike"."""
+        lead = self.sentences[self.lead] if len(self.terms) > 1 else ""
+        contrast = self.language.anywhere["comparisons"].search(fold(lead))
+        if not contrast:
+            return frozenset()
+        before, after = lead[: contrast.start()], lead[contrast.end() :].partition(",")[0]
+        return frozenset({term.word for term in terms(after, self.language)} - {term.word for term in terms(before, self.language)})
+
+    @cached
     def denies(self) -> bool:
         return any(term.text[0] == NEGATED or term.text != term.word for term in self.terms)
 
@@ -233,6 +243,10 @@ class Facts:
         )
         if has_figure and not any(term.specific for term in opening):
             return Head()
+        wants_figure = has_figure and (self.asked.wants_quantity or self.asked.wants_time)
+        # In "Paris, France", the second name only places the first.
+        if len(news) == 2 and all(term.specific for clause in news for term in clause) and "," in self.text:
+            return _head(opening, is_certain=not wants_figure)
         # A sentence that adds little to the question is all answer. In a longer one, the first name is.
         said = (
             opening
@@ -242,7 +256,7 @@ class Facts:
         if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (
             len(news) == 1 and all(term.specific for term in said)
         ):
-            return _head(said, is_certain=not has_figure or any(term.is_name for term in said))
+            return _head(said, is_certain=not has_figure or any(term.is_name or (term.specific and not wants_figure) for term in said))
         runs = [list(run) for is_name, run in groupby(opening, key=lambda term: term.specific) if is_name]
         if names := next((run for run in runs if len(run) > 1 or run[0].is_name), None):
             return _head(names, is_certain=len(opening) == len(names))

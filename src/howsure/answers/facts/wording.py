@@ -63,7 +63,17 @@ def _is_changed(a: Facts, ours: int, b: Facts, theirs: int) -> bool:
     most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
     if len(own_a) > most or len(own_b) > most:
         return False
+    if VALUE in x[len(x) - end :] and ours == a.lead and theirs == b.lead and _only_lead_up(a, own_a) and _only_lead_up(b, own_b):
+        return False
     return bool(own_a and own_b) or not stems_of("limiting_words", a.language).isdisjoint(own_a | own_b)
+
+
+def _only_lead_up(facts: Facts, words: set[str]) -> bool:
+    """Where a figure is the answer, "the limit is" and "the allowance is" before it are alike."""
+    if facts.asked.wants_verdict or facts.asked.wants_essay or len(facts.sentences) > 1 or facts.language.is_unspaced:
+        return False
+    is_telling = any(term.specific or term.stem.isdigit() for term in facts.terms if term.stem in words)
+    return not is_telling and VALUE not in words and stems_of("limiting_words", facts.language).isdisjoint(words)
 
 
 def _middle(sentence: str, start: int, end: int) -> str:

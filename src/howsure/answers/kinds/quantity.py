@@ -128,7 +128,7 @@ def _is_all_it_says(said: Said) -> bool:
     """Where the question shows no wish for a number, a name beside it may be the answer instead."""
     facts = said.facts
     new = [term for clause in facts.parts[facts.lead] for term in clause if term.word in facts.weights]
-    if len(facts.values) > 1 or len(new) > _FEW_WORDS or any(term.is_name for term in new):
+    if len(facts.values) > 1 or (len(new) > _FEW_WORDS and said.asked.text) or any(term.is_name for term in new):
         return False
     value = facts.values[0].value
     is_measured = isinstance(value, Amount) and value.unit is not None

@@ -15,6 +15,7 @@ _SIGN = re.compile(r"(?<![A-Za-zà-я\d)\]-])-(?=[$€£]?[\d.])")
 _SPACE = re.compile(r",? ?")
 _WORD = re.compile(r" ([^\W\d_]{3,20})")
 _ADJECTIVE = re.compile(r" ([^\W\d_]{3,20})(?= )")
+_INCHES = re.compile(r"' ?(\d{1,2})(?!\d)\"?")
 _BARE_MINUTES = re.compile(r" ?([0-5]\d)(?![\d.,]\d|\d| ?[^\W\d_]{4})")
 # "A bit" and "a bar" measure nothing.
 _EVERYDAY_MEASURES = frozenset(("duration", "length", "area", "mass", "volume", "money", "share", "repeats"))
@@ -30,6 +31,8 @@ def read_amount(cursor: Cursor, number: Number, start: int) -> Found | None:
         value, start = -value, start - (cursor.text[start - 1 : start] == "-")
     elif minus := cursor.before("minus", start):
         value, start = -value, minus.start()
+    if height := cursor.take_pattern(_INCHES):
+        return qualified(cursor, Amount(value + int(height[1]) / 12, unit_table().by_name["foot"]), start)
     unit = _take_unit_after_fillers(cursor)
     if currency and not (unit and unit.measure == "money"):
         unit = currency
@@ -81,6 +84,8 @@ def _needs_a_unit(cursor: Cursor, start: int, end: int) -> bool:
         return False
     if language.is_unspaced:
         return not cursor.take("fillers")
+    if word in language.tables["scales"] and cursor.before("articles", start):
+        return False
     if word in language.words["pronouns"]:
         before, after = (
             cursor.folded[max(start - 12, 0) : start].split()[-1:],

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from howsure.answers.values.expressions import FUNCTIONS, value_of
 
-FORMULA_IN_TEXT = re.compile(r"\\[a-z(\[]|\$[^$\d]|[\w)] ?[=^<>≤≥] ?[-\w(]|[√π]")
+FORMULA_IN_TEXT = re.compile(r"\\[a-z(\[]|\$[^$\d]|[\w)] ?[=^<>≤≥] ?[-\w(]|[√π]|\(-?\d+, ?-?\d+\)")
 """A sign that a text holds mathematics."""
 
 _SPELLINGS = {
@@ -23,12 +23,15 @@ _SPELLINGS = {
 _REWRITES = [(re.compile(pattern), spelling) for pattern, spelling in _SPELLINGS.items()]
 _NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "inf", "infinity"])
 _COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|{_NAMES}")
-_WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|\b(?:is|of|to|in|at|by)\b")
+_WORD = re.compile(
+    r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|[a-z]'[a-z]|\b(?:is|of|to|in|at|by|[Ss]o|we)\b"
+)
 _OPERATOR = re.compile(
     r"[\\^+*/=<>√π≤≥±∞×]|[\da-z)]\s?-\s?[\d(]|\d[a-z]?\s?-|[(\[{].*,|\w\(|\d[a-z]\b|\d ?: ?\d|sqrt|sin|cos|ln"
 )
 _OPENS_IN_WORDS = re.compile(r"[A-Z][a-z]{2}")
 _UNKNOWN = re.compile(r"\\?[^\W\d]\w*(?:_\{\w+\})?'*(?:\([a-z, ]+\))?|\([a-z, ]+\)|dy/dx|\\frac\{d\w?\}\{d\w\}")
+_OPERATION = re.compile(r"\\(?:int|lim|sum)|∫|d/d[a-z]")
 _RELATION = re.compile("([<>≤≥])")
 _MIRRORED = str.maketrans("<>≤≥", "><≥≤")
 _DIGITS = 10
@@ -82,7 +85,7 @@ def _named(text: str) -> tuple[str, str]:
     left, *rest = (side.strip() for side in text.split("≈")[0].split("="))
     if rest and _UNKNOWN.fullmatch(left):
         return re.sub(r"_.*", "", left), rest[-1]
-    if len(rest) > 1 or (rest and not re.search("[a-z]", _COMMAND_OR_NAME.sub("", left))):
+    if len(rest) > 1 or (rest and _OPERATION.search(left)) or (rest and not re.search("[a-z]", _COMMAND_OR_NAME.sub("", left))):
         return "", rest[-1]
     return "", text.split("≈")[0].strip()
 
