@@ -4,7 +4,7 @@ from typing import cast
 
 from howsure.answers.facts import Conflict, conflict_between
 from howsure.answers.kinds.base import DIFFERENT, SAME, Agreement
-from howsure.answers.kinds.date import DATE
+from howsure.answers.kinds.date import DATE, LESS_EXACT
 from howsure.answers.kinds.formula import FORMULA
 from howsure.answers.kinds.items import ITEMS, Items, agreement_with_text
 from howsure.answers.kinds.label import LABEL
@@ -24,7 +24,7 @@ _ELABORATED = (VERDICT, QUANTITY, DATE)
 _INFERRED = (OPTION, LABEL, ITEMS, *_ELABORATED)
 _FEW_LETTERS = 12
 _OTHER_FORM = 0.1
-_LESS_EXACT = Agreement(0.8)
+_LESS_EXACT = Agreement(LESS_EXACT)
 
 
 def agreement_of(a: Reply, b: Reply) -> Agreement:

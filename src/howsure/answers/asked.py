@@ -15,11 +15,13 @@ from howsure.answers.values.records import canonical
 from howsure.answers.values.scanning import values_in
 from howsure.core.lazy import cached
 
+_MAY_LETTER = re.compile(r"[.):](?<=\b[Bb].)")
 _SUM = re.compile(r"\d ?[+*×÷^] ?\d|\d (?:[-/x]|plus|minus|times|divided by) \d")
 _SCALE = re.compile(
     r"(?<![\d.,$])[01](?:\D{1,6}| ?\([^()]{1,30}\)\D{1,6}| is \D{1,30})(100|20|10|[3-7])(?![\d%]|[,.]\d)"
     r"|(?:/|out of )(5|10|100)\b"
 )
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff]")
 _LONGEST_QUESTION = 500
 _QUESTION_MARKS = ("?", "؟")
 
@@ -42,7 +44,7 @@ class Asked:
         return language_of(self._plain[-_LONGEST_QUESTION // 2 :]) if self.text else english()
 
     def language_of(self, reply: str) -> Language:
-        if self._is_english and reply.isascii():
+        if self._is_english and (reply.isascii() or not _OTHER_SCRIPT.search(reply, 0, _LONGEST_QUESTION)):
             return self.language
         return language_of(reply, self.language if self.text else None)
 
@@ -165,6 +167,8 @@ class Asked:
         """The options by letter: the given choices, or those lettered in the question's own text."""
         if self.choices:
             return dict(zip(ascii_uppercase, self.choices, strict=False))
+        if not self._offered and not _MAY_LETTER.search(self._plain):
+            return {}
         letters = [label.split()[-1] for label in self._offered]
         if letters and letters == list(ascii_uppercase[: len(letters)]):
             return dict.fromkeys(letters, "")
@@ -196,7 +200,7 @@ class Asked:
 
     @cached
     def _offered(self) -> list[str]:
-        if listed := numbered_options(self._plain) or self._bracketed:
+        if listed := numbered_options(self._plain) or (("(" in self._whole or "/" in self._whole) and self._bracketed):
             return listed
         if not (self._says("or", self._whole) or self._says("asks_label", self._whole)):
             return []

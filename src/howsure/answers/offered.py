@@ -53,7 +53,9 @@ def bracketed_labels(question: str) -> list[str]:
     listed = (_BRACKETED.search(question) if "(" in question else None) or (
         _SPACED_SLASHES.search(question) if "/" in question else None
     )
-    return re.split(" ?[,/|] ?", listed[1]) if listed and not _EXAMPLES.match(listed[1]) else []
+    # MM/DD/YYYY is a format.
+    is_labels = listed and not _EXAMPLES.match(listed[1]) and not re.search("(?i)yy|dd/", listed[1])
+    return re.split(" ?[,/|] ?", listed[1]) if listed and is_labels else []
 
 
 def without_quotations(question: str) -> str:

@@ -70,11 +70,12 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
     """The reply less any opening disclaimer: nothing if it only declines. Expects `plain` text."""
     language = language or asked.language_of(text)
     refusals = _refusals(language)
-    if len(text) < _SHORT_REPLY and _is_bare_refusal(text, language):
+    may_decline = refusals.may_decline(text if len(text) <= _EDGE else f"{text[: _EDGE // 2]} {text[-_EDGE // 4 :]}")
+    if len(text) < _SHORT_REPLY and (may_decline or " " not in text) and _is_bare_refusal(text, language):
         return ""
     if text.endswith(("?", "؟")) and _only_asks_back(text, asked, language):
         return ""
-    if not refusals.may_decline(text if len(text) <= _EDGE else f"{text[: _EDGE // 2]} {text[-_EDGE // 4 :]}"):
+    if not may_decline:
         return text
     opening = sentences(text[: 2 * _EDGE], _OPENING_SENTENCES)
     for at, sentence in enumerate(opening):
@@ -144,7 +145,10 @@ def _beside_refusal(text: str, asked: Asked, language: Language) -> str:
 def _turns_in(sentence: str, language: Language) -> list[int]:
     """Where a later sentence goes on after opening with "however"."""
     turn = language.next["turns"].match(fold(sentence))
-    return [turn.end()] if turn else []
+    if not turn:
+        return []
+    another = language.next["turns"].match(fold(sentence), turn.end() + 1)
+    return [(another or turn).end()]
 
 
 def _turns_after_refusal(sentence: str, language: Language) -> list[int]:

@@ -19,7 +19,7 @@ from howsure.answers.kinds.structured import STRUCTURED_KINDS
 from howsure.answers.kinds.verdict import VERDICT
 from howsure.answers.reasoning import without_reasoning
 from howsure.answers.said import Said
-from howsure.answers.statements import ends_inside_maths
+from howsure.answers.statements import ends_inside_box
 from howsure.core.lazy import cached
 
 __all__ = ["KINDS", "NonAnswer", "Reply", "without_reasoning", "yes_or_no"]
@@ -40,7 +40,7 @@ class Reply:
         """As written, less any reasoning block."""
         self.asked = asked
         self.cut_off = cut_off
-        self.said = Said(self.text, asked, cut_off=cut_off or ("\\" in self.text and ends_inside_maths(self.text)))
+        self.said = Said(self.text, asked, cut_off=cut_off or ("\\" in self.text and ends_inside_box(self.text)))
         self._structure = _first_reading(STRUCTURED_KINDS, self.said)
         self.non_answer: NonAnswer | None = self._why_no_answer()
         """Why this reply agrees with nothing, if so."""
@@ -68,6 +68,13 @@ class Reply:
         is_wrapped = self.answer is self._structure and self.answer.text
         return Reply(self.answer.text, Asked(self.asked.text, self.asked.choices)) if is_wrapped else self
 
+    def _declines_as_offered(self) -> bool:
+        """Where "cannot be determined" is one of the options, it is an answer."""
+        if not (self.asked.options or self.asked.labels) or self.answer.kind not in (OPTION, LABEL):
+            return False
+        picked = Said(self.asked.options.get(self.answer.text, self.answer.text), Asked())
+        return bool(self.said.statement) or not picked.answering or picked.facts.denies
+
     def _why_no_answer(self) -> NonAnswer | None:
         if self._structure and (self.asked.wants_json or not self.asked.choices):
             return None
@@ -76,18 +83,19 @@ class Reply:
         if not (self.text[:1].isalnum() or _SUBSTANCE.search(self.text)) or not self.said.tidied:
             return "cut_off" if self.cut_off else "empty"
         if not self.said.answering:
-            # "Cannot be determined" is an answer where it is one of the options.
-            is_offered = (self.asked.options or self.asked.labels) and self.answer.kind in (OPTION, LABEL)
-            return None if is_offered else "refusal"
+            return None if self._declines_as_offered() else "refusal"
         if self.said.cut_off and not self.final and (self.asked.options or not had_answered(self.said)):
             return "cut_off"
         return "no_option" if self.asked.choices and self.answer.kind is not OPTION else None
 
 
 def _possible_kinds(said: Said) -> tuple[Kind, ...]:
-    """Only a shortcut: a few plain words, to a question that offers nothing, can be little but a value or a name."""
-    if not said.is_plain or said.asked.offers_answers or len(said.text) < 3 or said.language.code != "en":
+    """Only a shortcut: to a question that offers no answers, a few plain words can be little but a value or a name."""
+    if said.asked.offers_answers or len(said.text) < 3 or said.language.code != "en":
         return KINDS
+    if not said.is_plain:
+        is_number = said.statement is not None and said.statement.rstrip(".").isdecimal()
+        return (QUANTITY,) if is_number else KINDS
     if said.text.isdigit():
         return (QUANTITY,)
     if said.facts.values or said.opening_verdict is not None or said.text.startswith(("Option", "option")):

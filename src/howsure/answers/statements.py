@@ -84,7 +84,8 @@ def stated_answer(
         notations = (m for m in _NOTATION.finditer(f"\n{folded}") if not (has_options and m["short"]))
         ends += [(notation.start(), notation.end() - 1) for notation in notations]
     boxes = list(_BOX.finditer(text)) if "box" in text else []
-    start, end = max(ends, default=(-1, -1))
+    # A marker with nothing after it is the start of a run-on.
+    start, end = max((span for span in ends if span[1] < len(text)), default=max(ends, default=(-1, -1)))
     if boxes and boxes[-1].start() >= start:
         return _in_boxes(text, boxes)
     return _statement_at(text, start, end, language, cut_off=cut_off) if ends else None
@@ -131,10 +132,8 @@ def _in_boxes(text: str, boxes: list[re.Match[str]]) -> str | None:
     return f"{previous}, {last}" if is_joined and not re.search("[a-z]{5}", between) else last
 
 
-def ends_inside_maths(text: str) -> bool:
+def ends_inside_box(text: str) -> bool:
     """A sure sign that a recorded reply was cut off, though no finish reason says so."""
-    if text.rfind("\n\\[") > text.rfind("\\]") or text.rfind(" \\[\n") > text.rfind("\\]"):
-        return True
     start = text.rfind("\\boxed")
     return start >= 0 and (text.find("{", start) < 0 or _boxed(text, text.find("{", start) + 1) is None)
 

@@ -30,7 +30,7 @@ class Conflict(Enum):
 
 def conflict_between(a: Facts, b: Facts) -> Conflict | None:
     """Detail that only one of them gives is no conflict."""
-    if not (a.values or b.values or a.denies or b.denies) and _one_only_adds(a, b) and not (a.contrasted or b.contrasted):
+    if _one_only_adds(a, b):
         return None
     if a.values and b.values and _values_conflict(a, b):
         return Conflict.VALUE
@@ -48,11 +48,11 @@ def conflict_between(a: Facts, b: Facts) -> Conflict | None:
 
 def _one_only_adds(a: Facts, b: Facts) -> bool:
     """Only a shortcut: one has all the words of the other, and adds none that narrow them."""
-    narrowing = stems_of("limiting_words", a.language)
-    holds_other = a.stems < b.stems or b.stems < a.stems
-    return (
-        holds_other and narrowing.isdisjoint(a.stems ^ b.stems) and not (a.degrees or b.degrees or a.asked.wants_order)
-    )
+    less, more = (a, b) if len(a.stems) < len(b.stems) else (b, a)
+    if not less.stems < more.stems or less.values or less.denies or more.denies:
+        return False
+    is_narrowed = more.degrees or not stems_of("limiting_words", a.language).isdisjoint(more.stems - less.stems)
+    return not (is_narrowed or more.contrasted or a.asked.wants_order)
 
 
 def _name_one_thing(a: Facts, b: Facts) -> bool:

@@ -17,7 +17,7 @@ _NEAR_MISS = 0.45
 
 def overlap_of(a: Facts, b: Facts) -> float:
     """From 0 to 1."""
-    may_match_otherwise = (a.values and b.values) or a.has_acronym or b.has_acronym
+    may_match_otherwise = (a.values and b.values) or (a.has_acronym and b.initials) or (b.has_acronym and a.initials)
     if not may_match_otherwise and a.weights.keys().isdisjoint(b.weights):
         return 0.0
     shared_a, shared_b = _shared(a, b), _shared(b, a)
@@ -40,7 +40,7 @@ def overlap_of(a: Facts, b: Facts) -> float:
         return float(overlap * _RIVAL_HEADS)
     if _shares_one_thing(a, b, shared_a):
         return float(overlap * _RIVAL_HEADS)
-    if _has_same_values(a, shared_a, b, shared_b):
+    if not are_short and _has_same_values(a, shared_a, b, shared_b):
         return _at_least_one_answer(overlap)
     return float(overlap)
 

@@ -115,6 +115,7 @@ class Facts:
     def weights(self) -> dict[Hashable, float]:
         """The words and values that it adds to the question or, if there are none, those that it repeats."""
         found: dict[Hashable, float] = {}
+        known = self.asked.terms
         for stated in self.values:
             if stated.is_new:
                 found.setdefault(
@@ -123,8 +124,11 @@ class Facts:
         for number, parts in enumerate(self.parts):
             emphasis = 1 if number == self.lead else _ELABORATION_WEIGHT
             for clause in parts:
-                for term in self._new(clause):
-                    found.setdefault(term.word, emphasis * (_NAME_WEIGHT if term.specific else 1))
+                for term in clause:
+                    if term.word not in known and term.stem != VALUE:
+                        # "Not Paris" is no match for "Paris". Other denials are left to the search for conflicts.
+                        part, weight = (term.text, _NAME_WEIGHT) if term.specific else (term.word, 1)
+                        found.setdefault(part, emphasis * weight)
         echoed = (*(term.text for term in self.terms), *(stated.key for stated in self.values))
         return found or dict.fromkeys(echoed, 1.0) or {"".join(self.text.split()): 1.0}
 
@@ -143,21 +147,24 @@ class Facts:
 
     @cached
     def stems(self) -> frozenset[str]:
-        return frozenset(term.stem for term in self.terms)
+        return frozenset([term.stem for term in self.terms])
 
     @cached
     def contrasted(self) -> frozenset[str]:
         """What the answering sentence has only after "than" or "unlike"."""
         lead = self.sentences[self.lead] if len(self.terms) > 1 else ""
-        contrast = self.language.anywhere["comparisons"].search(fold(lead))
+        may_compare = any(map(lead.__contains__, self.language.words["comparisons"]))
+        contrast = may_compare and self.language.anywhere["comparisons"].search(fold(lead))
         if not contrast:
             return frozenset()
         before, after = lead[: contrast.start()], lead[contrast.end() :].partition(",")[0]
-        return frozenset({term.word for term in terms(after, self.language)} - {term.word for term in terms(before, self.language)})
+        return frozenset(
+            {term.word for term in terms(after, self.language)} - {term.word for term in terms(before, self.language)}
+        )
 
     @cached
     def denies(self) -> bool:
-        return any(term.text[0] == NEGATED or term.text != term.word for term in self.terms)
+        return any(term.text != term.stem or term.word != term.stem for term in self.terms)
 
     @cached
     def clauses(self) -> list[Clause]:
@@ -212,7 +219,7 @@ class Facts:
         """Also in the question, as initials, or spaced otherwise: "Castaway" and "Cast Away"."""
         if stem in self.stems or stem in self.asked.terms or stem in self.initials:
             return True
-        return len(stem) > 3 and stem in self._unspaced_opening
+        return len(stem) > 3 and (stem in self._unspaced_opening or stem.removesuffix("s") in self.stems)
 
     @cached
     def _unspaced_opening(self) -> str:
@@ -256,7 +263,10 @@ class Facts:
         if len(said) <= (_LONGEST_HEAD if self.language.is_unspaced else 2) or (
             len(news) == 1 and all(term.specific for term in said)
         ):
-            return _head(said, is_certain=not has_figure or any(term.is_name or (term.specific and not wants_figure) for term in said))
+            return _head(
+                said,
+                is_certain=not has_figure or any(term.is_name or (term.specific and not wants_figure) for term in said),
+            )
         runs = [list(run) for is_name, run in groupby(opening, key=lambda term: term.specific) if is_name]
         if names := next((run for run in runs if len(run) > 1 or run[0].is_name), None):
             return _head(names, is_certain=len(opening) == len(names))

@@ -60,10 +60,18 @@ def _is_changed(a: Facts, ours: int, b: Facts, theirs: int) -> bool:
     if _LOOKS_LIKE_CODE.search(x) and _LOOKS_LIKE_CODE.search(y) and _OPERATORS.search(f" {middle_x} {middle_y} "):
         return True
     own_a, own_b = _replaced(a, ours, middle_x, b, theirs), _replaced(b, theirs, middle_y, a, ours)
-    most = _MOST_REPLACED * (2 if a.language.is_unspaced else 1)
+    # Around a short answer, a longer change is mostly another way to put it.
+    wants_terms = a.asked.wants_verdict or a.asked.wants_essay or not a.asked.text or ours != a.lead
+    most = (_MOST_REPLACED if wants_terms else 2) * (2 if a.language.is_unspaced else 1)
     if len(own_a) > most or len(own_b) > most:
         return False
-    if VALUE in x[len(x) - end :] and ours == a.lead and theirs == b.lead and _only_lead_up(a, own_a) and _only_lead_up(b, own_b):
+    if (
+        VALUE in x[len(x) - end :]
+        and ours == a.lead
+        and theirs == b.lead
+        and _only_lead_up(a, own_a)
+        and _only_lead_up(b, own_b)
+    ):
         return False
     return bool(own_a and own_b) or not stems_of("limiting_words", a.language).isdisjoint(own_a | own_b)
 
@@ -92,12 +100,12 @@ def _replaced(facts: Facts, sentence: int, middle: str, other: Facts, counterpar
     }
     # A word that the question or the other reply has may only have moved, unless it is the one word changed.
     if len(own) > 1 or len(terms(middle, facts.language)) > 1 or facts.language.is_unspaced:
-        own -= other.stems | facts.asked.terms
+        own = {stem for stem in own if not other.mentions(stem)}
     if VALUE in middle and sum(stated.is_new for stated in facts.values) > sum(
         stated.is_new for stated in other.values
     ):
         own.add(VALUE)
-    if not own and VALUE not in middle:
+    if not own and VALUE not in middle and len(middle.split()) <= 2:
         own |= facts.language.words["quantifiers"].intersection(fold(middle).split())
     return own
 

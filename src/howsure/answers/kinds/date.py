@@ -8,7 +8,7 @@ from howsure.answers.values.records import Clock, Day, Value, Weekday, is_tempor
 from howsure.answers.values.scanning import values_in
 
 # "1969" is right of "July 20, 1969", but says less.
-_LESS_EXACT = 0.8
+LESS_EXACT = 0.6
 
 
 class DateKind:
@@ -40,7 +40,7 @@ class DateKind:
             return DIFFERENT
         if not shared:
             return Agreement(0, settled=False)
-        return Agreement(1.0 if _detail(ours) == _detail(theirs) else _LESS_EXACT)
+        return Agreement(1.0 if _detail(ours) == _detail(theirs) else LESS_EXACT)
 
 
 def _detail(values: dict[str, Value]) -> tuple[bool, ...]:

@@ -10,7 +10,7 @@ from howsure.answers.said import Said
 from howsure.answers.tokens import tokens
 
 # A list with one item changed is another answer, so the rest only order the near misses.
-_WITH_A_DIFFERENCE = 0.4
+_WITH_A_DIFFERENCE = 0.44
 _IN_ANOTHER_ORDER = 0.2
 _ALL_MENTIONED = Agreement(0.8, settled=False)
 _NOWHERE = -1
@@ -48,7 +48,7 @@ def agreement_with_text(listed: Items, other: Facts, other_items: tuple[Item, ..
     found = [_place(item, listed.said.facts, places, other_items) for item in listed.items]
     present = [place for place in found if place is not None]
     if len(present) < len(found):
-        return Agreement(_WITH_A_DIFFERENCE * len(present) / len(found), settled=False)
+        return Agreement(_WITH_A_DIFFERENCE * (len(present) / len(found)) ** 0.5, settled=False)
     if listed.said.asked.wants_order and present != sorted(present):
         return Agreement(_IN_ANOTHER_ORDER, settled=False)
     return _ALL_MENTIONED

@@ -120,6 +120,9 @@ def _pieces(sentence: str, said: Said) -> list[str]:
 
 def _bare_pair(said: Said) -> list[Item]:
     text = said.bare
+    # To "who?" or "where?", a second name is more often extra detail.
+    if said.asked.asking.lower().startswith(("who ", "where ")) and not said.asked.wants_several:
+        return []
     joint = len(text) < _LONGEST_PAIR and not said.facts.values and said.language.anywhere["and"].search(fold(text))
     pieces = [text[: joint.start()], text[joint.end() :]] if joint else []
     return _items(pieces, said) if all(0 < len(piece.split()) <= 2 for piece in pieces) else []

@@ -4,7 +4,7 @@ import re
 from typing import cast
 
 from howsure.answers.facts import Conflict, Facts, conflict_between, overlap_of
-from howsure.answers.kinds.base import Agreement, Answer
+from howsure.answers.kinds.base import SAME, Agreement, Answer
 from howsure.answers.said import Said
 
 # What is left of an agreement after a conflict: never enough for one answer, but it still orders the near misses.
@@ -17,8 +17,9 @@ _AFTER_CONFLICT = {
 }
 _NOT_A_PHRASE = re.compile(r"\b(?:is|was|are|were)\b|[。\n]|:$")
 _LONGEST_PHRASE, _MOST_WORDS = 60, 4
-# Below this, no conflict could matter.
-_UNRELATED = 0.2
+# Below this, they are different answers with or without a conflict.
+_UNRELATED = 0.44
+_NOTHING_SHARED = Agreement(0.0, settled=False)
 
 
 class ProseKind:
@@ -34,8 +35,10 @@ class ProseKind:
 
 
 def agreement_of_facts(a: Facts, b: Facts) -> Agreement:
-    overlap = Agreement(overlap_of(a, b), settled=a.text == b.text)
-    return overlap if overlap.score < _UNRELATED else unless_in_conflict(overlap, a, b)
+    overlap = overlap_of(a, b)
+    if overlap < _UNRELATED:
+        return Agreement(overlap, settled=False) if overlap else _NOTHING_SHARED
+    return SAME if a.text == b.text else unless_in_conflict(Agreement(overlap, settled=False), a, b)
 
 
 def unless_in_conflict(agreement: Agreement, a: Facts, b: Facts) -> Agreement:

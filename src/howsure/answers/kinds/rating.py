@@ -24,14 +24,14 @@ class RatingKind(ExactKind):
     name = "rating"
 
     def read(self, said: Said) -> Answer | None:
-        if not said.asked.scale and ":" not in said.text and "[" not in said.text:
+        if ":" not in said.text and "[" not in said.text and not said.asked.scale:
             return None
         score = _marked(said) or (_on_the_scale(said, said.asked.scale) if said.asked.scale else None)
         return Answer(self, score, float(score.replace(",", "."))) if score else None
 
 
 def _marked(said: Said) -> str | None:
-    if said.statement and not said.asked.scale:
+    if not said.asked.scale and (said.statement or said.is_working):
         return None
     folded = fold(said.body)
     if "[" in folded and (bracketed := list(_BRACKETED.finditer(folded))):

@@ -13,7 +13,7 @@ _WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
 _TELLING_LISTS = "common_words function_words negations yes no breaks apologies asks_open asks_closed asks_time asks_quantity".split()
 # In words of evidence: a name such as "La La Land" must not change the language.
 _HEAD_START = 1.5
-_ONLY_ENGLISH = frozenset("what which who when where how why does did with this that you many".split())
+_ONLY_ENGLISH = frozenset("the what which who when where how why does did with this that you many".split())
 # A few letters of another script outweigh the Latin names and code among them.
 _LATIN_WEIGHT = 0.3
 
@@ -53,7 +53,9 @@ def language_of(text: str, expected: Language | None = None) -> Language:
 
 def is_plainly_english(text: str) -> bool:
     """A quick check that spares most texts the full one."""
-    return text.isascii() and not _ONLY_ENGLISH.isdisjoint(text[:_SAMPLE].lower().split())
+    found = _ONLY_ENGLISH.intersection(text[:_SAMPLE].lower().split())
+    # Other languages quote English titles.
+    return len(found) > (0 if text.isascii() else 2) and found != {"the"}
 
 
 def _common_words(text: str) -> set[str]:

@@ -102,13 +102,13 @@ class Language:
 
     def stem(self, word: str) -> str:
         """Of a folded word. Only Latin accents go: in other scripts a mark makes another letter."""
-        word = word if word.isascii() else word.translate(_PLAIN_LETTERS)
+        if not word.isascii():
+            word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
+            word = word.translate(_PLAIN_LETTERS)
         if self._stemmer:
             # A new one each time, as it cannot be shared between threads.
-            word = Stemmer(self._stemmer, 0).stemWord(word)
-        elif word.isalpha():
-            word = word[:_UNSTEMMED_LETTERS]
-        return word if word.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", word))
+            return str(Stemmer(self._stemmer, 0).stemWord(word))
+        return word[:_UNSTEMMED_LETTERS] if word.isalpha() else word
 
 
 def _spellings(entry: str) -> list[str]:

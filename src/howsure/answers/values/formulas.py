@@ -21,8 +21,8 @@ _SPELLINGS = {
     r"°": "",
 }
 _REWRITES = [(re.compile(pattern), spelling) for pattern, spelling in _SPELLINGS.items()]
-_NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "inf", "infinity"])
-_COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|{_NAMES}")
+_NAMES = "|".join([*FUNCTIONS, "pi", "or", "and", "infinity", "inf"])
+_COMMAND_OR_NAME = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[A-Za-z]+|(?:{_NAMES})(?![a-z]{{2}})")
 _WORD = re.compile(
     r"[^\W\d_]{3}|[^\x00-\u03ff\u2000-\u22ff]|[A-Za-z]{2} [A-Za-z]{2}|[a-z]'[a-z]|\b(?:is|of|to|in|at|by|[Ss]o|we)\b"
 )
@@ -85,7 +85,11 @@ def _named(text: str) -> tuple[str, str]:
     left, *rest = (side.strip() for side in text.split("≈")[0].split("="))
     if rest and _UNKNOWN.fullmatch(left):
         return re.sub(r"_.*", "", left), rest[-1]
-    if len(rest) > 1 or (rest and _OPERATION.search(left)) or (rest and not re.search("[a-z]", _COMMAND_OR_NAME.sub("", left))):
+    if (
+        len(rest) > 1
+        or (rest and _OPERATION.search(left))
+        or (rest and not re.search("[a-z]", _COMMAND_OR_NAME.sub("", left)))
+    ):
         return "", rest[-1]
     return "", text.split("≈")[0].strip()
 

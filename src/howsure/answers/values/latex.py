@@ -3,12 +3,13 @@
 import re
 
 _TEXT_COMMAND = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf|mbox|operatorname)\s?\{([^{}]*)\}")
-_GROUPING = re.compile(r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))")
-_NOISE = re.compile(r"\\(?:left|right|displaystyle|[Bb]igg?)(?![a-z])|(?<!\\)\\[()\[\]!]|\\(?=[%$])")
-_SPACING = re.compile(r"(?<!\\)\\(?:[,;: ]|q?quad)")
+# Each pattern opens with a fixed character where it can, which `re` finds many times faster.
+_GROUPING = re.compile(r"(?:\{(?<=\d.),\}|,(?<=\d.)\\! ?|\\(?<=\d.),)(?=\d{3}(?!\d))")
+_NOISE = re.compile(r"\\(?:(?:left|right|displaystyle|[Bb]igg?)(?![a-z])|(?<!\\\\)[()\[\]!]|(?=[%$]))")
+_SPACING = re.compile(r"\\(?<!\\\\)(?:[,;: ]|q?quad)")
 # A dollar sign that opens a price has no partner, or the partner opens one too.
 _INLINE = re.compile(
-    r"\$\$|(?<!\\)\$(?! ?\d[\d,.]*(?:[kKmMB]|bn)?[,;.]?(?: [A-Za-z]{2}|\n))([^$\n]{1,300})(?<!\\)\$(?!\d)"
+    r"\$\$|\$(?<!\\\$)(?! ?\d[\d,.]*(?:[kKmMB]|bn)?[,;.]?(?: [A-Za-z]{2}|\n))([^$\n]{1,300})(?<!\\)\$(?!\d)"
 )
 _FRACTION = re.compile(r"(\d?) ?\\frac ?(?:\{(-?\d+)\}|(\d)) ?(?:\{(\d+)\}|(\d))(?![\w^\\({]| ?[\\(^]| [a-z]\b)")
 _DEGREES = re.compile(r"\^ ?\{?\\circ\}? ?")
@@ -24,7 +25,9 @@ def without_latex(text: str) -> str:
     for command, sign in _SIGNS.items():
         text = text.replace(command, sign)
     text = _SPACING.sub(" ", _NOISE.sub("", _TEXT_COMMAND.sub(r" \1", _GROUPING.sub(",", text))))
-    return re.sub("  +", " ", _FRACTION.sub(_slashed, _DEGREES.sub("°", text))).replace("° ", "°")
+    if "\\frac" in text:
+        text = _FRACTION.sub(_slashed, text)
+    return re.sub("  +", " ", _DEGREES.sub("°", text)).replace("° ", "°")
 
 
 def _slashed(match: re.Match[str]) -> str:
