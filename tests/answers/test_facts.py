@@ -18,6 +18,7 @@ POLICY = "Items can be returned within 30 days. Return shipping costs $4.99. Ref
         ("Return shipping costs $14.99.", Conflict.VALUE),
         ("Return shipping is free.", Conflict.DENIAL),
         ("Items cannot be returned.", Conflict.DENIAL),
+        ("Items are excluded from returns.", Conflict.DENIAL),
         ("Refunds are sent by Zenith Bank.", Conflict.NAME),
         ("Items can be exchanged within 30 days.", Conflict.WORDING),
         ("You have a month to return items.", None),
@@ -26,6 +27,11 @@ POLICY = "Items can be returned within 30 days. Return shipping costs $4.99. Ref
 )
 def test_a_sentence_against_a_passage(sentence, conflict):
     assert conflict_between(read_facts(sentence), read_facts(POLICY)) is conflict
+
+
+def test_steps_in_another_order():
+    facts = read_facts("Back up, then migrate."), read_facts("Migrate, then back up.")
+    assert conflict_between(*facts) is Conflict.ORDER
 
 
 def test_one_change_among_hundreds_of_values_is_seen():

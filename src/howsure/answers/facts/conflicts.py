@@ -7,6 +7,7 @@ from itertools import combinations
 
 from howsure.answers.facts.reading import MOST_PAIRED_VALUES, Clause, Facts, Stated
 from howsure.answers.facts.wording import has_replaced_words, has_swapped_words
+from howsure.answers.languages import Language
 from howsure.answers.terms import stems_of
 from howsure.answers.values.records import Weekday, measure_of, opposite_bounds, same_value
 
@@ -36,8 +37,10 @@ def conflict_between(a: Facts, b: Facts) -> Conflict | None:
         return Conflict.VALUE
     # A bare name or two is only ever the same or another, and most replies deny nothing.
     is_worth_aligning = a.denies or b.denies or min(len(a.stems), len(b.stems)) > 2
-    pairs, light = _aligned(a.clauses, b.clauses) if is_worth_aligning else [], stems_of("light_words", a.language)
-    if any(_denies(ours, theirs, light) for ours, theirs in pairs) or _denies_head(a, b) or _denies_head(b, a):
+    pairs = _aligned(a.clauses, b.clauses) if is_worth_aligning else []
+    if any(_denies(x, y, a.language) or _excludes(x, y, a.language) for x, y in pairs):
+        return Conflict.DENIAL
+    if _denies_head(a, b) or _denies_head(b, a):
         return Conflict.DENIAL
     if (a.asked.wants_order or (a.tells_steps and b.tells_steps)) and _order_differs(a, b):
         return Conflict.ORDER
@@ -134,7 +137,13 @@ def _aligned(ours: Sequence[Clause], theirs: Sequence[Clause]) -> list[tuple[Cla
     return [(ours[i], theirs[j]) for i, (*fit, j) in best_a.items() if list(best_b[j][:2]) == fit]
 
 
-def _denies(x: Clause, y: Clause, light: frozenset[str]) -> bool:
+def _excludes(x: Clause, y: Clause, language: Language) -> bool:
+    """One clause is the other with "excluded" or "forbidden" added."""
+    added, denied = x.stems ^ y.stems, x.denied | y.denied
+    return len(added) == 1 and added == denied and added <= stems_of("excluding_words", language)
+
+
+def _denies(x: Clause, y: Clause, language: Language) -> bool:
     shared = x.stems & y.stems
     only_x, only_y = shared & x.denied - y.denied, shared & y.denied - x.denied
     # "Not covered" is "excluded", however far the "not" reaches.
@@ -150,6 +159,7 @@ def _denies(x: Clause, y: Clause, light: frozenset[str]) -> bool:
     smaller = min(len(x.stems), len(y.stems))
     is_lone_word = len(shared) == 1 and max(len(x.stems), len(y.stems)) > 3 and not shared & (x.names | y.names)
     # "No approval is needed" says little else.
+    light = stems_of("light_words", language)
     is_all_denied = shared == {denying.focus} and denying.stems - shared <= light and len(denying.stems) > 1
     return is_all_denied or (len(shared) >= _ALIGNED * smaller and not is_lone_word)
 
@@ -180,7 +190,7 @@ def _names_differ(x: Clause, y: Clause, a: Facts, b: Facts) -> bool:
 
 
 def _order_differs(a: Facts, b: Facts) -> bool:
-    """Whether most pairs of the words that both use once come the other way round."""
+    """Whether the clauses of the words that both use once come in another order."""
     places = []
     for facts in (a, b):
         stems = [term.stem for term in facts.terms[: 10 * _MOST_ORDERED]]
@@ -189,4 +199,6 @@ def _order_differs(a: Facts, b: Facts) -> bool:
     first, second = places
     shared = [stem for stem in first if stem in second][:_MOST_ORDERED]
     orders = [(first[x] - first[y]) * (second[x] - second[y]) for x, y in combinations(shared, 2)]
-    return sum(order < 0 for order in orders) > max(1, sum(order > 0 for order in orders) / 8)
+    reversed_pairs, kept_pairs = sum(order < 0 for order in orders), sum(order > 0 for order in orders)
+    # One stray word is not another order.
+    return reversed_pairs > (max(1, kept_pairs / 8) if kept_pairs else 0)

@@ -8,7 +8,7 @@ from howsure.answers.values.records import Clock, Day, Value, Weekday, is_tempor
 from howsure.answers.values.scanning import values_in
 
 # "1969" is right of "July 20, 1969", but says less.
-LESS_EXACT = 0.6
+LESS_EXACT = 0.8
 
 
 class DateKind:
