@@ -17,7 +17,7 @@ _NEAR_MISS = 0.45
 
 def overlap_of(a: Facts, b: Facts) -> float:
     """From 0 to 1."""
-    may_match_otherwise = (a.values and b.values) or a.has_acronym or b.has_acronym
+    may_match_otherwise = (a.values and b.values) or (a.has_acronym and b.initials) or (b.has_acronym and a.initials)
     if not may_match_otherwise and a.weights.keys().isdisjoint(b.weights):
         return 0.0
     shared_a, shared_b = _shared(a, b), _shared(b, a)
@@ -33,13 +33,14 @@ def overlap_of(a: Facts, b: Facts) -> float:
         return float(overlap)
     if _has_same_head(a, b) or _has_same_head(b, a):
         return _at_least_one_answer(overlap)
-    if a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b:
+    are_short = max(len(a.weights), len(b.weights)) <= _FEW_WORDS and more < 1
+    if are_short or (a.head.is_certain and b.head.is_certain and a.head.words - shared_a and b.head.words - shared_b):
         overlap = min(overlap, _NEAR_MISS)
     if a.head.is_certain and b.head.is_certain and a.head.words.isdisjoint(b.head.words) and not a.asked.wants_essay:
         return float(overlap * _RIVAL_HEADS)
     if _shares_one_thing(a, b, shared_a):
         return float(overlap * _RIVAL_HEADS)
-    if _has_same_values(a, shared_a, b, shared_b):
+    if not are_short and _has_same_values(a, shared_a, b, shared_b):
         return _at_least_one_answer(overlap)
     return float(overlap)
 
