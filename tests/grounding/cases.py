@@ -21,6 +21,13 @@ SHOP = json.dumps(
     }
 )
 INVOICE = "Invoice INV-2041 from Acme GmbH, dated 3 March 2021. Subtotal: $1,200.00. Tax: $99.00. Total: $1,299.00."
+HOTEL = """Check-in is from 3 pm and check-out is by 11 am. Breakfast is included in the room rate. Pets are not allowed.
+Parking is available for €15 per night. No deposit is required. You can cancel for free up to 48 hours before arrival.
+The pool is closed in winter. Smoking is prohibited in all rooms. The hotel was built in 1924 by Ingrid Larsen."""
+LEAFLET = """Adults: take 1 to 2 tablets every 6 hours. Do not take more than 8 tablets in 24 hours.
+Each tablet contains 500 mg of paracetamol. Do not give to children under 12. Do not drink alcohol with this medicine.
+Store below 25°C. Ask a doctor before use if you are pregnant."""
+TABLE = "| Plan | Price | Seats |\n|---|---|---|\n| Starter | $9 | 3 |\n| Team | $29 | 10 |\n| Scale | $99 | 50 |"
 GERMAN = "Sie können Artikel innerhalb von 30 Tagen zurückgeben. Reduzierte Artikel können nicht zurückgegeben werden."
 SPANISH = "Puede devolver los artículos en un plazo de 30 días. Los artículos en oferta no se pueden devolver."
 FRENCH = "Vous pouvez retourner les articles sous 30 jours. Les articles soldés ne sont pas remboursables."
@@ -31,6 +38,23 @@ HOW_LONG = "How long do I have to return an item?"
 
 # The passage, the question and the answer.
 SUPPORTED = [
+    (HOTEL, "Can I bring my dog?", "I'm sorry, but pets aren't permitted at the hotel."),
+    (HOTEL, "Is breakfast extra?", "No, breakfast is included."),
+    (HOTEL, "", "Guests may check in from 15:00 and must leave by 11 a.m."),
+    (HOTEL, "", "You don't need to pay a deposit."),
+    (HOTEL, "", "Cancellation is free until two days before you arrive."),
+    (HOTEL, "", "Smoking is not allowed in the rooms."),
+    (HOTEL, "", "The pool does not open during the winter."),
+    (HOTEL, "Who built it?", "Ingrid Larsen built it, in 1924."),
+    (HOTEL, "When was it built?", "In 1924."),
+    (HOTEL, "What does parking cost?", "It's 15 euros a night."),
+    (LEAFLET, "What is the maximum dose?", "No more than 8 tablets a day."),
+    (LEAFLET, "", "Each tablet has 0.5 g of paracetamol."),
+    (LEAFLET, "", "Avoid alcohol while taking this medicine."),
+    (LEAFLET, "Can my 8-year-old take it?", "No, it should not be given to children under 12."),
+    (LEAFLET, "", "If you are pregnant, consult your physician first."),
+    (TABLE, "", "The Team plan costs $29 and has 10 seats."),
+    (TABLE, "How many seats does Scale have?", "50"),
     (POLICY, HOW_LONG, "30 days"),
     (POLICY, HOW_LONG, "You have thirty days from delivery to send it back."),
     (POLICY, HOW_LONG, "Sure! According to the policy, the return window is **30 days** [1]. Let me know if that helps!"),
@@ -70,6 +94,23 @@ SUPPORTED = [
 ]
 
 CONTRADICTED = [
+    (HOTEL, "Can I bring my dog?", "Yes, pets are allowed."),
+    (HOTEL, "", "Pets are welcome!"),
+    (HOTEL, "", "Breakfast is not included."),
+    (HOTEL, "", "A deposit is required."),
+    (HOTEL, "", "Parking is free."),
+    (HOTEL, "", "Smoking is permitted in all rooms."),
+    (HOTEL, "", "The pool is open in winter."),
+    (HOTEL, "", "Check-out is by 3 pm."),
+    (HOTEL, "", "You can cancel for free up to 24 hours before arrival."),
+    (HOTEL, "", "The hotel was built in 1924 by Erik Larsen."),
+    (HOTEL, "When was it built?", "1942"),
+    (LEAFLET, "", "Take 1 to 2 tablets every 4 hours."),
+    (LEAFLET, "", "Each tablet contains 500 g of paracetamol."),
+    (LEAFLET, "", "You can drink alcohol with this medicine."),
+    (LEAFLET, "", "Do not take more than 12 tablets in 24 hours."),
+    (TABLE, "", "The Team plan costs $99."),
+    (TABLE, "How many seats does Scale have?", "10"),
     (POLICY, HOW_LONG, "90 days"),
     (POLICY, HOW_LONG, "2 years"),
     (POLICY, "How long is the return window?", "90 days"),

@@ -46,31 +46,38 @@ class Clash(NamedTuple):
 
 def denials(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[Clash]:
     """One denies what the other affirms, and no other clause of the passages is as near and agrees."""
-    theirs = [
-        (number, clause)
-        for number in lines
-        if not sources.lines[number].flag
-        for clause in sources.lines[number].wording.clauses
-    ]
-    empty = empty_words(claim.language)
+    prose = (number for number in lines if not sources.lines[number].flag)
+    theirs = [(number, clause) for number in prose for clause in sources.lines[number].wording.clauses]
     for ours in claim.clauses:
         for number, clause in theirs:
-            if not _are_opposed(ours, clause) or not _are_aligned(ours.stems - empty, clause.stems - empty):
+            if not _are_opposed(ours, clause):
                 continue
+            # "Allowed" and "included" need no support, but their denial counts.
+            empty = empty_words(claim.language) - ours.denied - clause.denied
             shared = (ours.stems & clause.stems) - empty
             agreeing = (other for _, other in theirs if not _are_opposed(ours, other))
             if any(_is_as_near(other, ours, shared, clause) for other in agreeing):
                 continue
-            is_same_clause = len(shared) > _LEAST_FRAME and shared == ours.stems - empty
-            words = claim.stems - empty
-            share = len(words & (sources.lines[number].wording.stems | clause.stems)) / max(len(words), 1)
-            is_plain = len(shared) >= _ALIGNED * len(clause.stems - empty)
-            if is_plain and (is_same_clause or share >= _ALIGNED):
-                yield Clash(Trouble.DENIED, number)
+            line = sources.lines[number]
+            in_line = _share(claim.stems - empty, line.wording.stems | clause.stems | line.topic)
+            if trouble := _trouble_of_denial(ours.stems - empty, clause.stems - empty, in_line):
+                yield Clash(trouble, number)
                 return
-            if share >= _ALIGNED:
-                yield Clash(Trouble.PARTLY_DENIED, number)
-                return
+
+
+def _trouble_of_denial(ours: frozenset[str], theirs: frozenset[str], in_line: float) -> Trouble | None:
+    """Of two clauses. `in_line` is the share of the whole claim that the other's sentence has."""
+    shared = len(ours & theirs)
+    if shared < _LEAST_FRAME or _share(ours, theirs) < _ALIGNED:
+        return None
+    is_same_matter = in_line >= _ALIGNED or (ours <= theirs and shared > _LEAST_FRAME) or ours == theirs
+    if is_same_matter and _share(theirs, ours) >= _ALIGNED:
+        return Trouble.DENIED
+    return Trouble.PARTLY_DENIED if in_line >= _ALIGNED and _share(theirs, ours) >= _PARTLY_ALIGNED else None
+
+
+def _share(words: frozenset[str], among: frozenset[str]) -> float:
+    return len(words & among) / max(len(words), 1)
 
 
 def _is_as_near(other: Clause, ours: Clause, shared: frozenset[str], opposed: Clause) -> bool:
@@ -84,11 +91,6 @@ def _are_opposed(a: Clause, b: Clause) -> bool:
 
 def _denies(denying: Clause, other: Clause) -> bool:
     return denying.first_denied in other.stems - other.denied and not other.may_deny
-
-
-def _are_aligned(ours: frozenset[str], theirs: frozenset[str]) -> bool:
-    shared = len(ours & theirs)
-    return shared >= _LEAST_FRAME and shared >= _ALIGNED * len(ours) and shared >= _PARTLY_ALIGNED * len(theirs)
 
 
 def replacements(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[Clash]:

@@ -21,8 +21,9 @@ _FROM_EARLIER_CLAUSE, _FROM_LATER_CLAUSE = 0.4, 0.1
 _FROM_QUESTION = 0.6
 _FROM_LINE_BEFORE = 0.25
 _UNKNOWN_WORD = 0.5
-_DATE = 2
+_OTHER_FIGURE = 2
 # Shares of what a claim says around a figure.
+_NEAR_PLACE = 0.2
 _SAME_PLACE = 0.3
 _BETTER_PLACE = 0.3
 _HALF_THE_PLACE = 0.5
@@ -141,7 +142,8 @@ def _adds_to_date(value: Value, stated: Value) -> bool:
 
 def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     """Whether it is another value, near enough to be in the figure's place."""
-    if place.fit < _SAME_PLACE or not _are_comparable(place.value, figure.value, claim):
+    has_same_unit = _unit(figure.value) is not None and _unit(figure.value) == _unit(place.value)
+    if place.fit < (_NEAR_PLACE if has_same_unit else _SAME_PLACE) or not _are_comparable(place.value, figure.value, claim):
         return False
     if same_value(place.value, figure.value) or states(place.value, figure):
         return False
@@ -169,13 +171,14 @@ def _is_bounded_alike(twin: Place, claim: Wording, sources: Sources) -> bool:
 
 
 def _around(wording: Wording, figure: Figure) -> dict[Hashable, float]:
-    """How much each word of its sentence says of the figure, from 0 to 1. A date beside it counts as a word."""
+    """How much each word of its sentence says of the figure, from 0 to 1. A figure of another sort counts as a word."""
     own = wording.clause_at[figure.place]
     measure = measure_of(figure.value)
-    taken = {wording.clause_at[other.place] for other in wording.figures if measure_of(other.value) == measure} - {own}
+    alike = {other.place for other in wording.figures if measure_of(other.value) == measure}
+    taken = {wording.clause_at[place] for place in alike} - {own}
     found: dict[Hashable, float] = {}
     for key, place in wording.landmarks:
-        if place != figure.place:
+        if place not in alike:
             nearness = _REACH / (_REACH - 1 + abs(place - figure.place))
             if wording.clause_at[place] in taken:
                 nearness *= _FROM_EARLIER_CLAUSE if place < figure.place else _FROM_LATER_CLAUSE
@@ -185,7 +188,7 @@ def _around(wording: Wording, figure: Figure) -> dict[Hashable, float]:
 
 def _places(around: dict[Hashable, float], lines: Sequence[int], sources: Sources) -> Iterator[Place]:
     known = (key for key in around if key in sources.stems or sources.holding(key))
-    weights = {key: around[key] * sources.rarity(key) * (1 if isinstance(key, str) else _DATE) for key in known}
+    weights = {key: around[key] * sources.rarity(key) * (1 if isinstance(key, str) else _OTHER_FIGURE) for key in known}
     unknown = math.fsum(nearness for key, nearness in around.items() if key not in weights)
     total = math.fsum(weights.values()) + _UNKNOWN_WORD * unknown
     for number in lines:

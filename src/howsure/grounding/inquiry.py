@@ -8,6 +8,7 @@ from howsure.answers.asked import Asked
 from howsure.answers.replies import Reply
 from howsure.core.lazy import cached
 from howsure.grounding.base import SUPPORTED_AT, Claim, Support
+from howsure.grounding.excerpts import lines_that_matter
 from howsure.grounding.signs import Inspector, Signs
 from howsure.grounding.sources import Sources
 from howsure.grounding.statements import Assertion, Statement, statements_of
@@ -32,6 +33,7 @@ class Inquiry:
         self.asked = answers[0].asked if answers else Asked()
         self.sources = Sources(passages, self.asked)
         self.statements = [statements_of(answer, self.sources.languages[0]) for answer in answers]
+        self._lines: dict[Assertion, list[int]] = {}
 
     @cached
     def signs(self) -> dict[Assertion, Signs]:
@@ -39,6 +41,12 @@ class Inquiry:
         inspector = Inspector(self.sources, self.asked)
         distinct = dict.fromkeys(each.assertion for statements in self.statements for each in statements)
         return {each: inspector.signs(each.wording, key=each.key, is_lead=each.is_lead) for each in distinct if each}
+
+    def lines_for(self, claim: Assertion) -> list[int]:
+        """Those that a model must read to judge it."""
+        if claim not in self._lines:
+            self._lines[claim] = lines_that_matter(self.signs[claim].keys, self.sources)
+        return self._lines[claim]
 
     def supports(self, findings: Mapping[Assertion, Finding]) -> list[Support]:
         return [self.support(statements, findings) for statements in self.statements]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from howsure.answers.replies import Reply
 from howsure.grounding.base import Checker, Support
-from howsure.grounding.excerpts import excerpt, lines_that_matter, parts_that_fit
+from howsure.grounding.excerpts import excerpt, parts_that_fit
 from howsure.grounding.facts import by_rules, doubt_of_clashes, doubt_of_wording
 from howsure.grounding.inquiry import Finding, Inquiry
 from howsure.grounding.networks import token_counter
@@ -43,8 +43,8 @@ class NliChecker(Checker):
         inquiry = Inquiry(answers, passages)
         findings = {claim: by_rules(signs) for claim, signs in inquiry.signs.items()}
         unsettled = [claim for claim, signs in inquiry.signs.items() if _needs_reading(claim, signs, inquiry.sources)]
-        premises = [excerpt(lines_that_matter(inquiry.signs[claim].keys, inquiry.sources), inquiry.sources) for claim in unsettled]
-        inferences = self.infer(premises, [claim.wording.text for claim in unsettled])
+        premises = [excerpt(inquiry.lines_for(claim), inquiry.sources) for claim in unsettled]
+        inferences = self.infer(premises, [claim.text for claim in unsettled])
         for claim, inference in zip(unsettled, inferences, strict=True):
             findings[claim] = _weighed(claim, inquiry.signs[claim], inference)
         return inquiry.supports(findings)

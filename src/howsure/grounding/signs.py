@@ -64,7 +64,7 @@ class Inspector:
         is_bare = is_lead and not key and self._is_bare(claim, words)
         about = self._asking - claim.stems if is_bare else frozenset(term.stem for term in terms(key, claim.language))
         lines = sources.nearest(claim.keys | about, _NEAREST)
-        own_lines = self._own_lines(claim, about) if about else []
+        own_lines = self._own_lines(claim, about) if is_bare or key else []
         lines = list(dict.fromkeys([*own_lines[:1], *lines]))
         figure_clashes = list(self._figures.clashes(claim, about, lines))
         clashes = [*figure_clashes, *denials(claim, lines, sources), *replacements(claim, lines[:2], sources)]
@@ -117,11 +117,12 @@ class Inspector:
     def _mismatch(self, claim: Wording, own_line: int) -> Trouble | None:
         """Whether a bare figure stands in a line that has no word of a short question."""
         sources, line = self._sources, self._sources.lines[own_line]
-        subject = self._asking - stems_of("general_words", claim.language)
+        general = stems_of("general_words", claim.language)
+        subject = self._asking - general
         if not (claim.figures and 0 < len(subject) <= _FEW_WORDS and claim.language is self._asked.language):
             return None
         known = line.wording.stems | line.topic
-        is_about_another_thing = len(line.wording.stems - empty_words(claim.language)) > 1
+        is_about_another_thing = line.wording.stems - empty_words(claim.language) - general
         if not is_about_another_thing or known & (self._asking | claim.stems):
             return None
         if subject & sources.stems:

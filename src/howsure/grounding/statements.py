@@ -39,6 +39,11 @@ class Assertion(NamedTuple):
     key: str = ""
     """In a JSON answer, the words of the value's key."""
 
+    @property
+    def text(self) -> str:
+        """For a model to read."""
+        return f"{self.key}: {self.wording.text}" if self.key else self.wording.text
+
 
 class Statement(NamedTuple):
     text: str

@@ -100,11 +100,11 @@ class Wording:
 
     @cached
     def landmarks(self) -> list[tuple[Hashable, int]]:
-        """What a figure may be about, with its place: the words, the years and the days."""
+        """What a figure may be about, with its place: the words, and the other figures."""
         found: list[tuple[Hashable, int]] = [(stem, place) for place, stem in enumerate(self.order) if stem != VALUE]
         for figure in self.figures:
-            if measure_of(figure.value) in ("Day", "Weekday"):
-                found += [(handle, figure.place) for handle in handles(figure.value)]
+            keys = {figure.value.number} if isinstance(figure.value, Amount) else handles(figure.value)
+            found += [(key, figure.place) for key in keys]
         return found
 
     @cached
@@ -168,7 +168,7 @@ class Wording:
                 stems.add(PRICE)
             start += len(part)
             denied = [term.stem for term in part if term.text.startswith(NEGATED)]
-            first_denied = next((stem for stem in denied if stem not in light), None)
+            first_denied = min(denied, key=light.__contains__, default=None)
             is_negated = any(term.is_negated for term in part)
             is_in_denied_list = is_negated or (is_in_denied_list and len(part) <= _LONGEST_LIST_ITEM)
             may_deny = is_in_denied_list or not harmless.issuperset(denied)
