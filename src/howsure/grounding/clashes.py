@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from howsure.answers.languages import fold
-from howsure.answers.terms import VALUE, stems_of
+from howsure.answers.terms import PRICE, VALUE, stems_of
 from howsure.grounding.sources import Sources
 from howsure.grounding.wording import Clause, Wording, empty_words
 
@@ -46,7 +46,9 @@ class Clash(NamedTuple):
 
 def denials(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[Clash]:
     """One denies what the other affirms, and no other clause of the passages is as near and agrees."""
-    prose = (number for number in lines if not sources.lines[number].flag)
+    prose = [number for number in lines if not sources.lines[number].flag]
+    if not claim.denied and all(sources.lines[number].wording.denied.isdisjoint(claim.stems | {PRICE}) for number in prose):
+        return
     theirs = [(number, clause) for number in prose for clause in sources.lines[number].wording.clauses]
     for ours in claim.clauses:
         for number, clause in theirs:
@@ -60,16 +62,20 @@ def denials(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[
                 continue
             line = sources.lines[number]
             in_line = _share(claim.stems - empty, line.wording.stems | clause.stems | line.topic)
-            if trouble := _trouble_of_denial(ours.stems - empty, clause.stems - empty, in_line):
+            if trouble := _trouble_of_denial(ours, clause, empty, in_line):
                 yield Clash(trouble, number)
                 return
 
 
-def _trouble_of_denial(ours: frozenset[str], theirs: frozenset[str], in_line: float) -> Trouble | None:
-    """Of two clauses. `in_line` is the share of the whole claim that the other's sentence has."""
+def _trouble_of_denial(claimed: Clause, stated: Clause, empty: frozenset[str], in_line: float) -> Trouble | None:
+    """`in_line` is the share of the whole claim that the passage's sentence has."""
+    ours, theirs = claimed.stems - empty, stated.stems - empty
     shared = len(ours & theirs)
     if shared < _LEAST_FRAME or _share(ours, theirs) < _ALIGNED:
         return None
+    if claimed.denied and ours <= theirs and in_line == 1:
+        # What is "included in the room rate" is included.
+        return Trouble.DENIED
     is_same_matter = in_line >= _ALIGNED or (ours <= theirs and shared > _LEAST_FRAME) or ours == theirs
     if is_same_matter and _share(theirs, ours) >= _ALIGNED:
         return Trouble.DENIED
@@ -95,14 +101,22 @@ def _denies(denying: Clause, other: Clause) -> bool:
 
 def replacements(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[Clash]:
     """The claim follows a sentence of the passages, but for a few words in one place."""
-    found = []
+    found: list[Clash] = []
     for number in lines:
-        theirs = sources.lines[number].wording
-        if not _surplus(claim, theirs) - sources.lines[number].topic and not _may_be_reordered(claim, theirs):
+        line = sources.lines[number]
+        theirs = line.wording
+        if len(claim.stems - theirs.stems - line.topic) > _longest_replacement(claim):
+            continue
+        if _surplus(claim, theirs) <= line.topic and not _may_be_reordered(claim, theirs):
             return
-        if len(claim.stems & theirs.stems) >= _LEAST_FRAME and not found:
-            found = [Clash(trouble, number) for trouble in _replaced(claim, theirs, sources)][:1]
-    yield from found
+        if len(claim.stems & theirs.stems) >= _LEAST_FRAME:
+            found += [Clash(trouble, number) for trouble in _replaced(claim, theirs, sources)]
+    yield from found[:1]
+
+
+def _longest_replacement(claim: Wording) -> int:
+    """In terms. A name in Chinese has one for each of its letters."""
+    return _LONGEST_REPLACEMENT * (3 if claim.language.is_unspaced else 1)
 
 
 def _surplus(claim: Wording, theirs: Wording) -> set[str]:
@@ -119,7 +133,7 @@ def _replaced(claim: Wording, theirs: Wording, sources: Sources) -> Iterator[Tro
         yield Trouble.OTHER_NAME
     matcher = SequenceMatcher(None, claim.order, theirs.order, autojunk=False)
     matched = sum(block.size for block in matcher.get_matching_blocks())
-    longest = _LONGEST_REPLACEMENT * (3 if claim.language.is_unspaced else 1)
+    longest = _longest_replacement(claim)
     for edit, start, end, their_start, their_end in matcher.get_opcodes():
         if edit != "replace" or end - start > longest:
             continue

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
@@ -170,6 +171,7 @@ def _is_bounded_alike(twin: Place, claim: Wording, sources: Sources) -> bool:
     return twin.fit >= _PLAINLY_SAME_PLACE and not any(term.is_negated for term in terms)
 
 
+@lru_cache(maxsize=256)
 def _around(wording: Wording, figure: Figure) -> dict[Hashable, float]:
     """How much each word of its sentence says of the figure, from 0 to 1. A figure of another sort counts as a word."""
     own = wording.clause_at[figure.place]

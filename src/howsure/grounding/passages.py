@@ -71,7 +71,7 @@ def _sentences(text: str, language: Language) -> Iterator[Line]:
     heading, topic = "", frozenset[str]()
     for start, end in sentence_spans(text, language):
         wording = _wording(text[start:end], language)
-        if _is_heading(text[start:end], wording):
+        if wording.stems and _is_heading(text[start:end], wording):
             heading, topic = wording.text, wording.stems
         yield Line(start, end, wording, topic, heading)
 

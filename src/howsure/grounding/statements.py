@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
-from howsure.answers.kinds.verdict import said_outright
+from howsure.answers.kinds.structured import STRUCTURED_KINDS
 from howsure.answers.languages import EDGE, Language, fold, language_of
 from howsure.answers.refusals import answering_part
 from howsure.answers.replies import Reply
@@ -25,8 +25,8 @@ _LIST_MARK = re.compile(r"(?:[-*•+·#>]+|\d{1,2}[.)、](?!\d))\s*(?![\d.])|(?:
 _OPERATOR = re.compile(r"[=+^*/\\√π²³]")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,60}\*\*")
 _ASKS_NOTHING = Asked()
-_wording = lru_cache(maxsize=1024)(Wording)
-_UNCHECKED_KINDS = frozenset(("option", "sql", "code"))
+_wording = lru_cache(maxsize=256)(Wording)
+_SHORT_ANSWER = 200
 _LONGEST_BARE_RATING = 40
 
 
@@ -56,14 +56,27 @@ class Statement(NamedTuple):
 def statements_of(reply: Reply, expected: Language) -> list[Statement]:
     """Every sentence, or every value of an answer in JSON. `expected` is the language of the passages."""
     language = language_of(reply.text, expected)
-    kind = reply.answer.kind.name
-    if kind == "json":
+    is_prose = _is_plainly_prose(reply)
+    if not is_prose and reply.answer.kind.name == "json":
         return _values(reply, language)
     found = [Statement(reply.text[start:end], start, end) for start, end in sentence_spans(reply.text, language)]
-    if kind in _UNCHECKED_KINDS or any(is_own(reply) for is_own in _OWN_ANSWERS):
+    if not is_prose and any(is_own(reply) for is_own in _OWN_ANSWERS):
         return found
     reader = _Reader(language)
     return [each._replace(assertion=reader.assertion(each.text, is_last=each is found[-1])) for each in found]
+
+
+def _is_plainly_prose(reply: Reply) -> bool:
+    """A quick check, which spares most long answers being read for their kind."""
+    asked = reply.asked
+    wants_a_pick = asked.options or asked.labels or _asks(asked, "asks_rating")
+    if len(reply.text) < _SHORT_ANSWER or wants_a_pick or asked.wants_quantity or asked.is_maths:
+        return False
+    return not any(kind.read(reply.said) for kind in STRUCTURED_KINDS)
+
+
+def _is_option_or_program(reply: Reply) -> bool:
+    return reply.answer.kind.name in ("option", "sql", "code")
 
 
 def _is_rating(reply: Reply) -> bool:
@@ -105,7 +118,7 @@ def _is_yes_or_no(reply: Reply) -> bool:
 
 
 # What a model works out or judges for itself, no passage states.
-_OWN_ANSWERS = (_is_rating, _is_classification, _is_worked_out, _is_formula, _is_yes_or_no)
+_OWN_ANSWERS = (_is_option_or_program, _is_rating, _is_classification, _is_worked_out, _is_formula, _is_yes_or_no)
 
 
 class _Reader:

@@ -108,6 +108,10 @@ class Wording:
         return found
 
     @cached
+    def denied(self) -> frozenset[str]:
+        return frozenset(term.stem for term in self.terms if term.text[0] == NEGATED)
+
+    @cached
     def clause_at(self) -> list[int]:
         """The number of each term's clause."""
         return [number for number, part in enumerate(self._parts) for _ in part]
