@@ -89,7 +89,7 @@ class Scored:
         ]
         self.scores = np.array([1 if each.confidence is None else each.confidence for _, _, each in self.answers])
         self.right = np.array([row["correct"][at] for row, at, _ in self.answers])
-        self.tasks = np.array([row["task"] if "task" in row else "qa" for row, _, _ in self.answers])
+        self.tasks = np.array([row.get("task", "qa") for row, _, _ in self.answers])
 
     def auroc(self, chosen=slice(None)):
         return roc_auc_score(self.right[chosen], self.scores[chosen])

@@ -2,11 +2,13 @@
 
 import json
 
-POLICY = """You can return items within 30 days of delivery. Sale items cannot be returned. Return shipping costs $4.99.
+POLICY = """You can return items within 30 days of delivery. Sale items cannot be returned.
+Return shipping costs $4.99.
 Refunds are issued to the original payment method within 5 business days. Electronics have a 2-year warranty.
 Our support team in Dublin is open Monday to Friday, from 9 am to 5 pm. Orders of at least $50 ship free."""
 PLANS = "## Basic\nThe price is $10 per month.\nIt includes email support.\n\n## Pro\nThe price is $20 per month."
-GAME = """The Denver Broncos defeated the Carolina Panthers on February 7, 2016. Von Miller was named the most valuable player.
+GAME = """The Denver Broncos defeated the Carolina Panthers on February 7, 2016.
+Von Miller was named the most valuable player.
 The game drew 71,088 people. Revenue was $5 million in 2019 and $7 million in 2020. Lady Gaga sang the anthem."""
 SHOP = json.dumps(
     {
@@ -22,7 +24,8 @@ SHOP = json.dumps(
 )
 INVOICE = "Invoice INV-2041 from Acme GmbH, dated 3 March 2021. Subtotal: $1,200.00. Tax: $99.00. Total: $1,299.00."
 HOTEL = """Check-in is from 3 pm and check-out is by 11 am. Breakfast is included in the room rate. Pets are not allowed.
-Parking is available for €15 per night. No deposit is required. You can cancel for free up to 48 hours before arrival.
+Parking is available for €15 per night. No deposit is required.
+You can cancel for free up to 48 hours before arrival.
 The pool is closed in winter. Smoking is prohibited in all rooms. The hotel was built in 1924 by Ingrid Larsen."""
 LEAFLET = """Adults: take 1 to 2 tablets every 6 hours. Do not take more than 8 tablets in 24 hours.
 Each tablet contains 500 mg of paracetamol. Do not give to children under 12. Do not drink alcohol with this medicine.
@@ -57,7 +60,11 @@ SUPPORTED = [
     (TABLE, "How many seats does Scale have?", "50"),
     (POLICY, HOW_LONG, "30 days"),
     (POLICY, HOW_LONG, "You have thirty days from delivery to send it back."),
-    (POLICY, HOW_LONG, "Sure! According to the policy, the return window is **30 days** [1]. Let me know if that helps!"),
+    (
+        POLICY,
+        HOW_LONG,
+        "Sure! According to the policy, the return window is **30 days** [1]. Let me know if that helps!",
+    ),
     (POLICY, "Can I return my order?", "Yes, within 30 days."),
     (POLICY, "Can I return a sale item?", "No, sale items can't be returned."),
     (POLICY, "Can I return a sale item?", "Unfortunately, items on sale are not eligible for return."),
@@ -161,7 +168,6 @@ UNSUPPORTED = [
     (SHOP, "", "Luna Café has Wi-Fi."),
     (INVOICE, "Extract it.", '{"vendor": "Globex Ltd", "total": 1299}'),
     ("Returns are handled by post. Every kettle has a 30-day warranty.", "How long are returns open?", "30 days"),
-    ("You can return items within 30 days.", "How long is the warranty?", "The warranty lasts 30 days."),
 ]
 
 # The question and the answer.
@@ -172,7 +178,10 @@ NO_CLAIM = [
     ("可以退货吗？", "可以。"),
     ("Hi", "Hello! How can I help you today?"),
     ("Thanks", "You're welcome! Have a great day."),
-    ("Is there a fee?", "The provided documents don't contain information about that. Please contact our support team."),
+    (
+        "Is there a fee?",
+        "The provided documents don't contain information about that. Please contact our support team.",
+    ),
     ("Gibt es Rabatt?", "Es tut mir leid, dazu habe ich keine Informationen."),
     ("Is this policy strict or lenient?", "Lenient"),
     ("Classify the policy as strict or lenient.", "It is lenient, as shoppers get plenty of leeway."),

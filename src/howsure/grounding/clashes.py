@@ -47,7 +47,9 @@ class Clash(NamedTuple):
 def denials(claim: Wording, lines: Sequence[int], sources: Sources) -> Iterator[Clash]:
     """One denies what the other affirms, and no other clause of the passages is as near and agrees."""
     prose = [number for number in lines if not sources.lines[number].flag]
-    if not claim.denied and all(sources.lines[number].wording.denied.isdisjoint(claim.stems | {PRICE}) for number in prose):
+    if not claim.denied and all(
+        sources.lines[number].wording.denied.isdisjoint(claim.stems | {PRICE}) for number in prose
+    ):
         return
     theirs = [(number, clause) for number in prose for clause in sources.lines[number].wording.clauses]
     for ours in claim.clauses:
@@ -72,6 +74,9 @@ def _trouble_of_denial(claimed: Clause, stated: Clause, empty: frozenset[str], i
     ours, theirs = claimed.stems - empty, stated.stems - empty
     shared = len(ours & theirs)
     if shared < _LEAST_FRAME or _share(ours, theirs) < _ALIGNED:
+        return None
+    if not (claimed.may_deny or stated.may_deny) and in_line < 1:
+        # "After cooling, drink it" is "Cool it before drinking".
         return None
     if claimed.denied and ours <= theirs and in_line == 1:
         # What is "included in the room rate" is included.
@@ -159,8 +164,15 @@ def _trouble_of_replacement(
         return
     if are_capitalised and new & (claim.names | sources.names) and old & sources.names:
         yield Trouble.OTHER_NAME
-    elif are_capitalised or claim.language.is_unspaced:
+    elif claim.language.is_unspaced or (are_capitalised and _may_be_names(new, old, claim, sources)):
         yield Trouble.MAYBE_OTHER_NAME
+
+
+def _may_be_names(new: set[str], old: set[str], claim: Wording, sources: Sources) -> bool:
+    """Any word that opens a sentence has a capital, and so has any German noun."""
+    if not new.isdisjoint(stems_of("general_words", claim.language)):
+        return False
+    return "capital_nouns" in claim.language.traits or bool(old & sources.names or new & claim.names)
 
 
 def _name_one_thing(claim: Wording, new: set[str], theirs: Wording, old: set[str], sources: Sources) -> bool:
@@ -168,7 +180,9 @@ def _name_one_thing(claim: Wording, new: set[str], theirs: Wording, old: set[str
     if new <= claim.abbreviated_by(theirs.abbreviations) or old <= theirs.abbreviated_by(claim.abbreviations):
         return True
     lines = (sources.lines[number].wording for number in sources.holding(min(new)))
-    return any(not new.isdisjoint(name) and not old.isdisjoint(name) for line in lines for name in line.full_names.values())
+    return any(
+        not new.isdisjoint(name) and not old.isdisjoint(name) for line in lines for name in line.full_names.values()
+    )
 
 
 def _has_swapped_names(claim: Wording, theirs: Wording) -> bool:

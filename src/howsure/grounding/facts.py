@@ -40,7 +40,7 @@ def doubt_of_wording(novelty: Novelty) -> float:
     The weights were fitted on half of RAGTruth, and then raised for a claim whose words are nearly all new.
     """
     return (
-        0.12 * novelty.new_words * novelty.new_share
+        0.15 * novelty.new_words * novelty.new_share
         + 1.0 * novelty.new_share**4
         + 0.05 * max(novelty.longest_run - 1, 0)
         + 0.12 * novelty.scattered_share

@@ -7,10 +7,20 @@ from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
-from howsure.answers.values.records import Amount, Clock, Day, Unit, Value, Weekday, measure_of, opposite_bounds, same_value
+from howsure.answers.values.records import (
+    Amount,
+    Clock,
+    Day,
+    Unit,
+    Value,
+    Weekday,
+    measure_of,
+    opposite_bounds,
+    same_value,
+)
 from howsure.grounding.clashes import Clash, Trouble
 from howsure.grounding.sources import Sources
-from howsure.grounding.wording import Figure, Wording
+from howsure.grounding.wording import Figure, Wording, handles
 
 _ROUGH = 0.1
 _CONVERTED = 0.02
@@ -41,6 +51,8 @@ class Place(NamedTuple):
     fit: float
     line: int
     value: Value
+    claimed_fit: float | None = None
+    """Where the claim has this value too, how well it fits there."""
 
 
 class FigureFinder:
@@ -49,12 +61,22 @@ class FigureFinder:
 
     def clashes(self, claim: Wording, about: frozenset[str], lines: Sequence[int]) -> Iterator[Clash]:
         """`about` are further words that the claim is about, and `lines` those that are nearest to it."""
-        if claim.figures:
-            lines = list(dict.fromkeys([*lines, *self._sources.under(claim.stems | about, _UNDER_HEADINGS)]))
-        for figure in claim.figures:
-            around = _around(claim, figure) | dict.fromkeys(about, _FROM_QUESTION)
-            places = sorted(_places(around, lines, self._sources), key=lambda place: -place.fit)
-            if clash := self._clash(figure, claim, places, is_bare=bool(about)):
+        if not claim.figures:
+            return
+        sources = self._sources
+        holding = (
+            number for figure in claim.figures for key in handles(figure.value) for number in sources.holding(key)[:2]
+        )
+        lines = list(dict.fromkeys([*lines, *sources.under(claim.stems | about, _UNDER_HEADINGS), *holding]))
+        places = {
+            figure: list(_places(_around(claim, figure) | dict.fromkeys(about, _FROM_QUESTION), lines, sources))
+            for figure in claim.figures
+        }
+        taken = _taken(places)
+        for figure, found in places.items():
+            marked = (place._replace(claimed_fit=fit) for place, fit in zip(found, taken, strict=True))
+            best_first = sorted(marked, key=lambda place: -place.fit)
+            if clash := self._clash(figure, claim, best_first, is_bare=bool(about)):
                 yield clash
 
     def _clash(self, figure: Figure, claim: Wording, places: list[Place], *, is_bare: bool) -> Clash | None:
@@ -65,7 +87,12 @@ class FigureFinder:
         if twin and rival and _is_near_miss(figure, rival, places):
             return Clash(Trouble.OTHER_VALUE, rival.line)
         if twin or self._is_known(figure):
-            is_misplaced = rival is not None and _fits_better(rival.fit, twin.fit if twin else 0, is_bare=is_bare)
+            # The same temperature may be given twice, in two units.
+            is_misplaced = (
+                rival is not None
+                and not _differ_in_scale(rival.value, figure.value)
+                and _fits_better(rival.fit, twin.fit if twin else 0, is_bare=is_bare)
+            )
             return Clash(Trouble.MISPLACED_VALUE, rival.line) if rival and is_misplaced else None
         if _is_worked_out(figure, self._question, [place.value for place in places]):
             return None
@@ -78,6 +105,17 @@ class FigureFinder:
         """From anywhere in the passages, or from the question."""
         values = [*self._sources.values_like(figure.value), *(given.value for given in self._question.figures)]
         return any(states(value, figure) for value in values)
+
+
+def _taken(places: dict[Figure, list[Place]]) -> list[float | None]:
+    """For each figure of the passages, the best fit of a figure of the claim that it bears out."""
+    return [
+        max(
+            (place.fit for figure, place in zip(places, alike, strict=True) if states(place.value, figure)),
+            default=None,
+        )
+        for alike in zip(*places.values(), strict=True)
+    ]
 
 
 def _fits_better(rival: float, twin: float, *, is_bare: bool) -> bool:
@@ -94,6 +132,10 @@ def _is_near_miss(figure: Figure, rival: Place, places: list[Place]) -> bool:
     if not unit or any(_unit(twin) in (unit, None) for twin in twins):
         return False
     return _unit(rival.value) == unit and same_value(rival.value, figure.value, _ROUGH)
+
+
+def _differ_in_scale(a: Value, b: Value) -> bool:
+    return "temperature" in (measure_of(a), measure_of(b)) and _unit(a) != _unit(b)
 
 
 def _unit(value: Value) -> Unit | None:
@@ -144,12 +186,15 @@ def _adds_to_date(value: Value, stated: Value) -> bool:
 def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     """Whether it is another value, near enough to be in the figure's place."""
     has_same_unit = _unit(figure.value) is not None and _unit(figure.value) == _unit(place.value)
-    if place.fit < (_NEAR_PLACE if has_same_unit else _SAME_PLACE) or not _are_comparable(place.value, figure.value, claim):
+    if place.fit < (_NEAR_PLACE if has_same_unit else _SAME_PLACE) or not _are_comparable(
+        place.value, figure.value, claim
+    ):
         return False
     if same_value(place.value, figure.value) or states(place.value, figure):
         return False
-    if any(states(place.value, other) for other in claim.figures):
-        return place.fit >= _VERY_SAME_PLACE
+    if place.claimed_fit is not None:
+        # Two figures may have been swapped.
+        return place.fit >= max(_VERY_SAME_PLACE, place.claimed_fit + _NEAR_PLACE)
     if measure_of(place.value) != measure_of(figure.value) or is_a_count(figure):
         return place.fit >= _VERY_SAME_PLACE
     return True

@@ -26,7 +26,9 @@ Give each claim one verdict, by the passages alone:
 _TASK = """For each claim from 1 to {count}, write one line: its number, a colon, and then supported, contradicted or \
 unsupported. Write nothing else."""
 
-_VERDICT = re.compile(r"^\W*(?:(?:claim )?(\d+)\W+)?(supported|contradicted|unsupported|not supported)\W*$", re.MULTILINE)
+_VERDICT = re.compile(
+    r"^\W*(?:(?:claim )?(\d+)\W+)?(supported|contradicted|unsupported|not supported)\W*$", re.MULTILINE
+)
 # A verdict is a word, with no chance to it. The rules order the claims that get the same one.
 _CONFIDENCES = {"supported": (0.75, 1.0), "contradicted": (0.0, 0.1)}
 _OTHERWISE = (0.05, 0.3)
@@ -93,7 +95,9 @@ def _request(claims: list[Assertion], inquiry: Inquiry) -> Request:
     }
     # A chat template's own marks, such as <|im_end|>, must not reach the model as such.
     written = json.dumps(material, ensure_ascii=False, indent=1).replace("<", "\\u003c")
-    sampling = Sampling.of(samples=1, temperatures=0, seed=0, max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(claims))
+    sampling = Sampling.of(
+        samples=1, temperatures=0, seed=0, max_tokens=_TOKENS_TO_THINK + _TOKENS_A_VERDICT * len(claims)
+    )
     task = _TASK.format(count=len(claims))
     return sampling.request(
         [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": f"{written}\n\n{task}"}]

@@ -82,7 +82,7 @@ def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
     surprise = -math.log(entailed)
     leaning_against = contradicted / (contradicted + entailed)
     doubt = doubt_of_wording(signs.novelty) * (0.15 + 0.1 * surprise + 0.8 * leaning_against)
-    doubt += doubt_of_clashes(signs) * (1 - 0.7 * entailed) + 0.03 * surprise
+    doubt += doubt_of_clashes(signs) * (1 - 0.4 * entailed) + 0.03 * surprise
     is_refuted = contradicted > _SURELY and _is_simple(claim, signs)
     if is_refuted:
         doubt += _REFUTED
@@ -91,6 +91,9 @@ def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
 
 
 def _is_simple(claim: Assertion, signs: Signs) -> bool:
-    """Of a long claim, or one that draws on many sentences, a small network's "contradiction" is mostly wrong."""
+    """Of a long claim, or one that draws on many sentences, a small network's "contradiction" is mostly wrong.
+
+    So it is where no word is new: then the rules have read the figures and negations, and more surely.
+    """
     has_few_terms = len(claim.wording.order) <= _MOST_SIMPLE_TERMS * (2 if claim.wording.language.is_unspaced else 1)
-    return has_few_terms and signs.novelty.scattered_share == 0 and signs.novelty.new_share < 1
+    return has_few_terms and signs.novelty.scattered_share == 0 and 0 < signs.novelty.new_share < 1

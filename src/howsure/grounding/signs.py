@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
+from howsure.answers.languages import Language
 from howsure.answers.terms import PRICE, stems_of, terms
 from howsure.answers.tokens import plain
 from howsure.grounding.clashes import Clash, Trouble, denials, flag_clashes, replacements
@@ -15,8 +17,9 @@ from howsure.grounding.wording import Wording, empty_words
 
 _NEAREST = 6
 _FEW_WORDS = 2
+_MOST_BARE_TERMS = 5
 _LONGEST_QUESTION = 2000
-_TITLE = re.compile(r"[^:]{1,50}: (?=\w+ [a-z])\w+")
+_FOR_SHOW = re.compile(r'^[^:]{1,50}?(?=: | - )|(?:: | - |["(])[A-Z][a-z]+(?= [a-z]|\')')
 # How new a word is, from 0 to 1.
 _FROM_QUESTION = 0.3
 _GENERAL = 0.5
@@ -71,11 +74,12 @@ class Inspector:
         clashes += flag_clashes(claim, sources)
         new = self._new_words(claim, words)
         names = _names(claim, stands_alone=is_lead or bool(key))
-        if any(new.get(stem) == 1 for stem in names):
+        if any(new.get(stem) == 1 and not _is_one_letter(stem) for stem in names):
             clashes.append(Clash(Trouble.NEW_NAME))
         stated = len(claim.figures) - len(figure_clashes)
         novelty = self._novelty(claim, words, new, lines, stated)
-        if is_bare and own_lines and not self._asked.wants_essay:
+        is_short = len(claim.order) <= _MOST_BARE_TERMS * _terms_a_word(claim)
+        if is_bare and is_short and own_lines and not self._asked.wants_essay:
             novelty = novelty._replace(off_topic=self._off_topic(claim, own_lines[0]))
             if not figure_clashes and (trouble := self._mismatch(claim, own_lines[0])):
                 clashes.append(Clash(trouble, own_lines[0]))
@@ -90,7 +94,9 @@ class Inspector:
     def _own_lines(self, claim: Wording, about: frozenset[str]) -> list[int]:
         """The lines that have most of the answer, with the one nearest to its question first."""
         sources, keys = self._sources, (claim.keys - self._asking) or claim.keys
-        shares = {number: len(keys & sources.lines[number].wording.keys) for key in keys for number in sources.holding(key)}
+        shares = {
+            number: len(keys & sources.lines[number].wording.keys) for key in keys for number in sources.holding(key)
+        }
         most = max(shares.values(), default=0)
         holding = sorted(number for number, share in shares.items() if share == most)
         return sorted(holding, key=lambda number: -self._fit(about | claim.stems, number))
@@ -132,7 +138,7 @@ class Inspector:
     def _new_words(self, claim: Wording, words: frozenset[str]) -> dict[str, float]:
         """Those that the passages lack, each with how new it is."""
         sources = self._sources
-        unknown = words - sources.stems
+        unknown = words - sources.stems - _function_stems(claim.language)
         if unknown & claim.capitalised:
             unknown -= claim.abbreviated_by(sources.abbreviations)
             if claim.abbreviations:
@@ -143,7 +149,9 @@ class Inspector:
         # To repeat a yes-or-no question is to claim it.
         if stem in self._given.stems and not self._asked.wants_verdict:
             return _FROM_QUESTION
-        if stem in stems_of("general_words", claim.language):
+        if stem in stems_of("general_words", claim.language) and not (
+            claim.is_phrase and claim.stems.isdisjoint(self._sources.stems)
+        ):
             return _GENERAL
         return _LIKE_A_KNOWN_WORD if self._sources.has_relative_of(stem) else 1
 
@@ -170,6 +178,16 @@ def _terms_a_word(claim: Wording) -> int:
     return 2 if claim.language.is_unspaced else 1
 
 
+@cache
+def _function_stems(language: Language) -> frozenset[str]:
+    """A capital makes a term of one, as in "Note: It is"."""
+    return frozenset(map(language.stem, language.words["function_words"] | language.words["negations"]))
+
+
+def _is_one_letter(stem: str) -> bool:
+    return len(stem) == 1 and stem.isascii()
+
+
 def _names(claim: Wording, *, stands_alone: bool) -> frozenset[str]:
     """An answer of a word or two, with no figure, is taken for a name unless it is in lower case."""
     if not stands_alone or claim.figures or not claim.is_phrase:
@@ -180,6 +198,6 @@ def _names(claim: Wording, *, stands_alone: bool) -> frozenset[str]:
 
 
 def _capitalised_for_show(claim: Wording) -> set[str]:
-    """As in "Scope of Coverage: Large firms are covered"."""
-    title = _TITLE.match(claim.text)
-    return {term.stem for term in terms(title[0], claim.language)} if title else set()
+    """A title and the word after it, as in "Scope of Coverage: Large firms", or the first of a quotation."""
+    found = _FOR_SHOW.findall(claim.text)
+    return {term.stem for words in found for term in terms(f"- {words}", claim.language)}

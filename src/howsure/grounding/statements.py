@@ -1,7 +1,6 @@
 """Split an answer into statements, and tell those that claim something from those that do not."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -22,6 +21,8 @@ from howsure.grounding.records import Field, fields_in, key_words
 from howsure.grounding.wording import Wording, sentence_spans
 
 _LIST_MARK = re.compile(r"(?:[-*•+·#>]+|\d{1,2}[.)、](?!\d))\s*(?![\d.])|(?:[-*•+·]|\d{1,2}[.)])\s+")
+_INDENTED_LINE = re.compile(r" *\n+[ \t]+\S")
+_LETTERED = re.compile(r"\(?[a-z][.)](?: +|$)")
 _OPERATOR = re.compile(r"[=+^*/\\√π²³]")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,60}\*\*")
 _ASKS_NOTHING = Asked()
@@ -62,8 +63,8 @@ def statements_of(reply: Reply, expected: Language) -> list[Statement]:
     found = [Statement(reply.text[start:end], start, end) for start, end in sentence_spans(reply.text, language)]
     if not is_prose and any(is_own(reply) for is_own in _OWN_ANSWERS):
         return found
-    reader = _Reader(language)
-    return [each._replace(assertion=reader.assertion(each.text, is_last=each is found[-1])) for each in found]
+    reader = _Reader(reply, language)
+    return [each._replace(assertion=reader.assertion(each)) for each in found]
 
 
 def _is_plainly_prose(reply: Reply) -> bool:
@@ -124,18 +125,36 @@ _OWN_ANSWERS = (_is_option_or_program, _is_rating, _is_classification, _is_worke
 class _Reader:
     """Reads the sentences of one answer, in their order."""
 
-    def __init__(self, language: Language) -> None:
-        self._language = language
+    def __init__(self, reply: Reply, language: Language) -> None:
+        self._answer, self._language = reply.text, language
+        self._wants_essay = reply.asked.wants_essay
         self._has_declined = self._has_claimed = False
 
-    def assertion(self, sentence: str, *, is_last: bool) -> Assertion | None:
-        wording = self.claim_in(sentence, is_last=is_last)
-        if wording is None:
+    def assertion(self, statement: Statement) -> Assertion | None:
+        wording = self.claim_in(statement.text)
+        if wording is None or self._introduces(statement, wording):
             return None
-        is_lead, self._has_claimed = not self._has_claimed, True
+        is_lead = not self._has_claimed and not _LIST_MARK.match(statement.text.replace("**", ""))
+        self._has_claimed = True
         return Assertion(wording, is_lead)
 
-    def claim_in(self, sentence: str, *, is_last: bool) -> Wording | None:
+    def _introduces(self, statement: Statement, wording: Wording) -> bool:
+        """A heading, or a line such as "Here is a summary:"."""
+        if statement.end == len(self._answer):
+            return False
+        if wording.text.endswith(":"):
+            is_announcement = self._language.anywhere["introductions"].search(fold(wording.text)) is not None
+            return is_announcement or wording.is_phrase or not wording.figures
+        if wording.figures:
+            return False
+        is_outermost = statement.start == 0 or self._answer[statement.start - 1] == "\n"
+        if wording.is_phrase and is_outermost and _INDENTED_LINE.match(self._answer, statement.end):
+            return True
+        # An answer may open with its result in bold.
+        is_result = statement.start == 0 and statement.text.startswith("**") and not self._wants_essay
+        return _HEADING.fullmatch(statement.text) is not None and not is_result
+
+    def claim_in(self, sentence: str) -> Wording | None:
         language = self._language
         text = _tidied(sentence, language)
         if not text or text.endswith(("?", "؟")):
@@ -145,8 +164,6 @@ class _Reader:
             self._has_declined = True
             return None
         wording = _wording(answering, language)
-        if not is_last and _introduces(sentence, wording):
-            return None
         return wording if _has_digits(wording) or self._has_substance(wording) else None
 
     def _has_substance(self, wording: Wording) -> bool:
@@ -164,7 +181,7 @@ def _has_digits(wording: Wording) -> bool:
 
 def _tidied(sentence: str, language: Language) -> str:
     """Without markup, references to the passages, and any "Sure," or "Yes," that opens it."""
-    if mark := _LIST_MARK.match(sentence.replace("**", "")):
+    if mark := _LIST_MARK.match(sentence.replace("**", "")) or _LETTERED.match(sentence):
         sentence = sentence.replace("**", "")[mark.end() :]
     text = without_markup(sentence, is_maths=False, language=language).replace("**", "")
     for reference in reversed(list(_reference(language).finditer(fold(text)))):
@@ -177,7 +194,9 @@ def _tidied(sentence: str, language: Language) -> str:
 def _reference(language: Language) -> re.Pattern[str]:
     """As in "passages 1 and 3"."""
     number = r"\d{1,2}(?![\d.,]\d|\d)"
-    return re.compile(rf"{EDGE}{language.pattern('numbered_parts')}( ?{number}(?:(?:,|,? {language.pattern('and')}) {number})*)")
+    return re.compile(
+        rf"{EDGE}{language.pattern('numbered_parts')}( ?{number}(?:(?:,|,? {language.pattern('and')}) {number})*)"
+    )
 
 
 @cache
@@ -189,13 +208,6 @@ def _opening(language: Language) -> re.Pattern[str]:
 
 def _says_what_is_missing(text: str, language: Language) -> bool:
     return language.anywhere["not_stated"].search(fold(text)) is not None
-
-
-def _introduces(sentence: str, wording: Wording) -> bool:
-    """A heading, or a line such as "Here is a summary:"."""
-    if not (wording.text.endswith(":") or _HEADING.fullmatch(sentence)):
-        return False
-    return not wording.figures or wording.language.anywhere["introductions"].search(fold(wording.text)) is not None
 
 
 def _values(reply: Reply, language: Language) -> list[Statement]:
@@ -216,8 +228,8 @@ def _value(field: Field, reply: Reply, language: Language) -> Statement:
     if not _is_extracted(field, language):
         return Statement(text, start, end)
     said = field.value if isinstance(field.value, str) else text
-    wording = _Reader(language).claim_in(said, is_last=True)
-    return Statement(text, start, end, wording and Assertion(wording, key=key))
+    wording = _Reader(reply, language).claim_in(said)
+    return Statement(text, start, end, Assertion(wording, key=key) if wording else None)
 
 
 def _is_extracted(field: Field, language: Language) -> bool:

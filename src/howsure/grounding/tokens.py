@@ -52,7 +52,9 @@ class Classifier:
         """For each character of the answer."""
         import torch
 
-        encoded = self._tokenizer(encodable(prompt), encodable(answer), return_offsets_mapping=True, return_tensors="pt")
+        encoded = self._tokenizer(
+            encodable(prompt), encodable(answer), return_offsets_mapping=True, return_tensors="pt"
+        )
         offsets = encoded.pop("offset_mapping")[0].tolist()
         with torch.inference_mode():
             chances = self._network(**encoded.to(self._device)).logits[0].float().softmax(-1)[:, 1].tolist()
@@ -85,7 +87,9 @@ class TokenChecker(Checker):
         for answer, statements in zip(answers, inquiry.statements, strict=True):
             parts = parts_that_fit(answer.text, classifier.size_of, answer_room)
             claims = [each for each in statements if each.assertion]
-            doubts = [np.concatenate([classifier.doubts(prompt, part) for part in parts]) for prompt in prompts if claims]
+            doubts = [
+                np.concatenate([classifier.doubts(prompt, part) for part in parts]) for prompt in prompts if claims
+            ]
             findings = {each.assertion: _finding(each, doubts, inquiry) for each in claims if each.assertion}
             supports.append(inquiry.support(statements, findings))
         return supports
@@ -97,7 +101,9 @@ def _prompts(inquiry: Inquiry, classifier: Classifier, room: int) -> list[str]:
     room -= classifier.size_of(_PROMPT.format(question=question, passages="")) + _OWN_MARKS
     passages = [passage for passage in inquiry.sources.passages if passage.strip()]
     whole = "\n".join(f"passage {number}: {passage}" for number, passage in enumerate(passages, 1))
-    return [_PROMPT.format(question=question, passages=chunk) for chunk in parts_that_fit(whole, classifier.size_of, room)]
+    return [
+        _PROMPT.format(question=question, passages=chunk) for chunk in parts_that_fit(whole, classifier.size_of, room)
+    ]
 
 
 def _finding(statement: Statement, doubts: list[Floats], inquiry: Inquiry) -> Finding:

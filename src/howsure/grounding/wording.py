@@ -1,7 +1,7 @@
 """One sentence, of an answer or of a passage, as its words and values in their order."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ _AFTER_CAPITALS = re.compile(r"(?<= [A-Z]{2}\.) (?=[A-Z])")
 _ORDINAL_DOT = re.compile(r"(?<!\d\d)\d\. \w")
 _CAPITALISED = regex.compile(r"\p{Lu}\p{L}+")
 _NAME = regex.compile(r"\p{Lu}\p{Ll}++(?:[ -](?:of |the )?\p{Lu}\p{Ll}++){0,5}")
-_ABBREVIATION = re.compile(r"\b(?:[A-Z]\.?){2,5}(?![A-Za-z])")
+_ABBREVIATION = re.compile(r"\b(?:[A-Z]\.?){2,5}(?=s?\b|\W|$)")
 
 
 class Figure(NamedTuple):
@@ -72,7 +72,7 @@ class Wording:
         """A range is its two ends."""
         value, text = found.value, self.text[found.start : found.end]
         before = fold(self.text[max(found.start - 20, 0) : found.start])
-        if _is_top_of_scale(value, before, self.language):
+        if _is_top_of_scale(value, before, self.language) or _is_only_a_word(value, text, before, self.language):
             return
         is_rough = self.language.last["roughly"].search(before) is not None
         if isinstance(value, Amount) and value.until is not None:
@@ -101,7 +101,8 @@ class Wording:
     @cached
     def landmarks(self) -> list[tuple[Hashable, int]]:
         """What a figure may be about, with its place: the words, and the other figures."""
-        found: list[tuple[Hashable, int]] = [(stem, place) for place, stem in enumerate(self.order) if stem != VALUE]
+        idle = stems_of("source_words", self.language) | {VALUE}
+        found: list[tuple[Hashable, int]] = [(stem, place) for place, stem in enumerate(self.order) if stem not in idle]
         for figure in self.figures:
             keys = {figure.value.number} if isinstance(figure.value, Amount) else handles(figure.value)
             found += [(key, figure.place) for key in keys]
@@ -193,7 +194,18 @@ def _is_top_of_scale(value: Value, before: str, language: Language) -> bool:
     return is_round and (before.endswith("/") or language.last["out_of"].search(before) is not None)
 
 
-def _blanked(text: str, found: list[Found]) -> str:
+def _is_only_a_word(value: Value, text: str, before: str, language: Language) -> bool:
+    """As in "a few seconds", and in a sentence that opens with "May"."""
+    first, *others = fold(text).split()
+    if first not in language.words["function_words"]:
+        return False
+    if isinstance(value, Day):
+        return not others and not before
+    is_one = isinstance(value, Amount) and value.number == 1 and not value.bound
+    return is_one and len(others) == 2 and others[0] in language.words["vague_amounts"]
+
+
+def _blanked(text: str, found: Sequence[Found]) -> str:
     starts = [0, *(value.end for value in found)]
     ends = [*(value.start for value in found), len(text)]
     blanked = VALUE.join(text[start:end] for start, end in zip(starts, ends, strict=True))
@@ -213,7 +225,8 @@ def handles(value: Value) -> set[Hashable]:
     if isinstance(value, Amount):
         return {value.number, float(f"{value.converted(value.number):.2g}")}
     if isinstance(value, Day):
-        return {value.year, ("month", value.month), ("day", value.day)} - {None, ("month", None), ("day", None)}
+        parts = {value.year: value.year, ("month", value.month): value.month, ("day", value.day): value.day}
+        return {handle for handle, part in parts.items() if part is not None}
     if isinstance(value, Clock):
         return {value.minutes % _HALF_DAY / 60}
     return {value}
