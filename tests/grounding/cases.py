@@ -157,6 +157,7 @@ CONTRADICTED = [
 ]
 
 UNSUPPORTED = [
+    (GAME, "", "The ticket price is not stated, but it is usually $900."),
     (POLICY, "", "We also offer complimentary gift wrapping and engraving."),
     (POLICY, "", "Call us on +1 800 555 0199."),
     (POLICY, "", "Returns go through FedEx."),

@@ -211,7 +211,7 @@ def _are_comparable(a: Value, b: Value, claim: Wording) -> bool:
 
 
 def _is_bounded_alike(twin: Place, claim: Wording, sources: Sources) -> bool:
-    """ "Not over $50" does not contradict "up to $50"."""
+    """A negation turns a bound round: "not over $50" does not contradict "up to $50"."""
     terms = [*claim.terms, *sources.lines[twin.line].wording.terms]
     return twin.fit >= _PLAINLY_SAME_PLACE and not any(term.is_negated for term in terms)
 

@@ -95,5 +95,5 @@ def _is_simple(claim: Assertion, signs: Signs) -> bool:
 
     So it is where no word is new: then the rules have read the figures and negations, and more surely.
     """
-    has_few_terms = len(claim.wording.order) <= _MOST_SIMPLE_TERMS * (2 if claim.wording.language.is_unspaced else 1)
+    has_few_terms = len(claim.wording.order) <= _MOST_SIMPLE_TERMS * claim.wording.terms_a_word
     return has_few_terms and signs.novelty.scattered_share == 0 and 0 < signs.novelty.new_share < 1

@@ -78,17 +78,28 @@ class Inspector:
             clashes.append(Clash(Trouble.NEW_NAME))
         stated = len(claim.figures) - len(figure_clashes)
         novelty = self._novelty(claim, words, new, lines, stated)
-        is_short = len(claim.order) <= _MOST_BARE_TERMS * _terms_a_word(claim)
+        is_short = len(claim.order) <= _MOST_BARE_TERMS * claim.terms_a_word
         if is_bare and is_short and own_lines and not self._asked.wants_essay:
             novelty = novelty._replace(off_topic=self._off_topic(claim, own_lines[0]))
             if not figure_clashes and (trouble := self._mismatch(claim, own_lines[0])):
                 clashes.append(Clash(trouble, own_lines[0]))
-        return Signs(novelty, clashes, lines[0] if lines else None, claim.keys | about, is_bare)
+        return Signs(novelty, clashes, self._deciding(claim, lines), claim.keys | about, is_bare)
+
+    def _deciding(self, claim: Wording, lines: Sequence[int]) -> int | None:
+        """The nearest line or, where that denies the claim, one with the same words that does not."""
+        if not lines:
+            return None
+        shared = claim.keys & self._sources.lines[lines[0]].wording.keys
+        for number in lines:
+            theirs = self._sources.lines[number].wording
+            if shared <= theirs.keys and theirs.denied & shared == claim.denied & shared:
+                return number
+        return lines[0]
 
     def _is_bare(self, claim: Wording, words: frozenset[str]) -> bool:
         """A value, a name or a phrase, which says something only together with its question."""
         added = words - self._asking
-        adds_little = len(added - claim.names) <= _FEW_WORDS * _terms_a_word(claim)
+        adds_little = len(added - claim.names) <= _FEW_WORDS * claim.terms_a_word
         return claim.is_phrase or (adds_little and bool(claim.figures or added & claim.capitalised))
 
     def _own_lines(self, claim: Wording, about: frozenset[str]) -> list[int]:
@@ -169,13 +180,8 @@ class Inspector:
             if stem in words:
                 run = run + new[stem] if stem in new else 0
                 longest = max(longest, run)
-        letters = _terms_a_word(claim)
+        letters = claim.terms_a_word
         return Novelty(count / letters, count / size, longest / letters, len(scattered) / size)
-
-
-def _terms_a_word(claim: Wording) -> int:
-    """Where pairs of letters stand for words, a word is about two of them."""
-    return 2 if claim.language.is_unspaced else 1
 
 
 @cache

@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from howsure.answers.asked import Asked
-from howsure.answers.kinds.structured import STRUCTURED_KINDS
 from howsure.answers.languages import EDGE, Language, fold, language_of
 from howsure.answers.refusals import answering_part
 from howsure.answers.replies import Reply
@@ -14,21 +13,17 @@ from howsure.answers.syntax.json_text import is_json, valid_json, written_json
 from howsure.answers.syntax.tool_calls import calls_in_json
 from howsure.answers.terms import stems_of
 from howsure.answers.tidying import without_markup
-from howsure.answers.tokens import plain
-from howsure.answers.values.records import Amount
-from howsure.answers.values.scanning import values_in
+from howsure.grounding.own_answers import is_own_answer, is_plainly_prose
 from howsure.grounding.records import Field, fields_in, key_words
-from howsure.grounding.wording import Wording, sentence_spans
+from howsure.grounding.wording import Wording, empty_words, sentence_spans
 
 _LIST_MARK = re.compile(r"(?:[-*•+·#>]+|\d{1,2}[.)、](?!\d))\s*(?![\d.])|(?:[-*•+·]|\d{1,2}[.)])\s+")
 _INDENTED_LINE = re.compile(r" *\n+[ \t]+\S")
 _LETTERED = re.compile(r"\(?[a-z][.)](?: +|$)")
-_OPERATOR = re.compile(r"[=+^*/\\√π²³]")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,60}\*\*")
 _ASKS_NOTHING = Asked()
 _wording = lru_cache(maxsize=256)(Wording)
-_SHORT_ANSWER = 200
-_LONGEST_BARE_RATING = 40
+_MOST_COURTEOUS_WORDS = 5
 
 
 class Assertion(NamedTuple):
@@ -57,69 +52,18 @@ class Statement(NamedTuple):
 def statements_of(reply: Reply, expected: Language) -> list[Statement]:
     """Every sentence, or every value of an answer in JSON. `expected` is the language of the passages."""
     language = language_of(reply.text, expected)
-    is_prose = _is_plainly_prose(reply)
+    is_prose = is_plainly_prose(reply)
     if not is_prose and reply.answer.kind.name == "json":
         return _values(reply, language)
     found = [Statement(reply.text[start:end], start, end) for start, end in sentence_spans(reply.text, language)]
-    if not is_prose and any(is_own(reply) for is_own in _OWN_ANSWERS):
+    if not is_prose and (is_own_answer(reply) or _is_yes_or_no(reply)):
         return found
     reader = _Reader(reply, language)
     return [each._replace(assertion=reader.assertion(each)) for each in found]
 
 
-def _is_plainly_prose(reply: Reply) -> bool:
-    """A quick check, which spares most long answers being read for their kind."""
-    asked = reply.asked
-    wants_a_pick = asked.options or asked.labels or _asks(asked, "asks_rating")
-    if len(reply.text) < _SHORT_ANSWER or wants_a_pick or asked.wants_quantity or asked.is_maths:
-        return False
-    return not any(kind.read(reply.said) for kind in STRUCTURED_KINDS)
-
-
-def _is_option_or_program(reply: Reply) -> bool:
-    return reply.answer.kind.name in ("option", "sql", "code")
-
-
-def _is_rating(reply: Reply) -> bool:
-    """One that the model gives. An answer may also tell of a rating that the passages give."""
-    if reply.answer.kind.name != "rating":
-        return False
-    return len(reply.text) <= _LONGEST_BARE_RATING or _asks(reply.asked, "asks_rating")
-
-
-def _asks(asked: Asked, name: str) -> bool:
-    return asked.language.anywhere[name].search(fold(asked.text)) is not None
-
-
-def _is_classification(reply: Reply) -> bool:
-    """A whole sentence that answers "Is it free or paid?" is a claim all the same."""
-    if reply.answer.kind.name != "label":
-        return False
-    return len(reply.said.bare) <= len(reply.answer.text) + 2 or _asks(reply.asked, "asks_label")
-
-
-def _is_worked_out(reply: Reply) -> bool:
-    if reply.answer.kind.name != "quantity":
-        return False
-    if reply.said.is_working and reply.asked.wants_quantity:
-        return True
-    if not reply.asked.is_problem:
-        return False
-    given = (found.value for found in values_in(plain(reply.asked.text[-1000:]), reply.asked.language))
-    return sum(isinstance(value, Amount) and not value.is_year for value in given) > 1
-
-
-def _is_formula(reply: Reply) -> bool:
-    """ "1970s" can be read as one too."""
-    return reply.answer.kind.name == "formula" and (reply.asked.is_maths or _OPERATOR.search(reply.text) is not None)
-
-
 def _is_yes_or_no(reply: Reply) -> bool:
     return reply.answer.kind.name == "verdict" and not _tidied(reply.text, reply.said.language)
-
-
-# What a model works out or judges for itself, no passage states.
-_OWN_ANSWERS = (_is_option_or_program, _is_rating, _is_classification, _is_worked_out, _is_formula, _is_yes_or_no)
 
 
 class _Reader:
@@ -159,8 +103,8 @@ class _Reader:
         text = _tidied(sentence, language)
         if not text or text.endswith(("?", "؟")):
             return None
-        answering = answering_part(text, _ASKS_NOTHING, language)
-        if not answering or _says_what_is_missing(answering, language):
+        answering = _beside_what_is_missing(answering_part(text, _ASKS_NOTHING, language), language)
+        if not answering:
             self._has_declined = True
             return None
         wording = _wording(answering, language)
@@ -168,7 +112,9 @@ class _Reader:
 
     def _has_substance(self, wording: Wording) -> bool:
         language, text = self._language, fold(wording.text)
-        if language.anywhere["offers"].search(text) or language.anywhere["courtesies"].search(text):
+        is_courteous = language.anywhere["offers"].search(text) or language.anywhere["courtesies"].search(text)
+        particular = wording.stems - empty_words(language) - stems_of("general_words", language)
+        if is_courteous and len(particular) <= _MOST_COURTEOUS_WORDS * wording.terms_a_word:
             return False
         if self._has_declined and language.anywhere["advice"].search(text) and not wording.names:
             return False
@@ -206,8 +152,14 @@ def _opening(language: Language) -> re.Pattern[str]:
     return re.compile(rf"(?:¡?(?:{words}){EDGE} ?(?:[,.!:;。、،।—]+(?!\d)|- |$) *)+")
 
 
-def _says_what_is_missing(text: str, language: Language) -> bool:
-    return language.anywhere["not_stated"].search(fold(text)) is not None
+def _beside_what_is_missing(text: str, language: Language) -> str:
+    """Of "The price is not stated, but it is usually $900", the second half."""
+    folded = fold(text)
+    missing = language.anywhere["not_stated"].search(folded)
+    if not missing:
+        return text
+    turn = language.anywhere["turns"].search(folded, missing.end())
+    return text[turn.end() :].lstrip(" ,") if turn else ""
 
 
 def _values(reply: Reply, language: Language) -> list[Statement]:

@@ -87,6 +87,11 @@ class Wording:
         return hash(self.text)
 
     @property
+    def terms_a_word(self) -> int:
+        """Where pairs of letters stand for words, a word is about two of them."""
+        return 2 if self.language.is_unspaced else 1
+
+    @property
     def is_phrase(self) -> bool:
         """A few words, such as a name or an amount."""
         if self.language.is_unspaced:
