@@ -23,12 +23,14 @@ SHOP = json.dumps(
     }
 )
 INVOICE = "Invoice INV-2041 from Acme GmbH, dated 3 March 2021. Subtotal: $1,200.00. Tax: $99.00. Total: $1,299.00."
-HOTEL = """Check-in is from 3 pm and check-out is by 11 am. Breakfast is included in the room rate. Pets are not allowed.
+HOTEL = """Check-in is from 3 pm and check-out is by 11 am. Breakfast is included in the room rate.
+Pets are not allowed.
 Parking is available for €15 per night. No deposit is required.
 You can cancel for free up to 48 hours before arrival.
 The pool is closed in winter. Smoking is prohibited in all rooms. The hotel was built in 1924 by Ingrid Larsen."""
 LEAFLET = """Adults: take 1 to 2 tablets every 6 hours. Do not take more than 8 tablets in 24 hours.
-Each tablet contains 500 mg of paracetamol. Do not give to children under 12. Do not drink alcohol with this medicine.
+Each tablet contains 500 mg of paracetamol.
+Do not give to children under 12. Do not drink alcohol with this medicine.
 Store below 25°C. Ask a doctor before use if you are pregnant."""
 TABLE = "| Plan | Price | Seats |\n|---|---|---|\n| Starter | $9 | 3 |\n| Team | $29 | 10 |\n| Scale | $99 | 50 |"
 GERMAN = "Sie können Artikel innerhalb von 30 Tagen zurückgeben. Reduzierte Artikel können nicht zurückgegeben werden."

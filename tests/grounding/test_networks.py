@@ -21,7 +21,7 @@ def test_a_text_is_split_and_never_cut(text, room):
 @pytest.mark.slow
 def test_nli_sees_what_the_rules_cannot():
     passage = "The power cable is red. The shop was purchased by a rival firm."
-    answers = ["The power cable is blue.", "A competitor took over the business."]
+    answers = ["The power cable is blue.", "A competitor acquired the boutique."]
     changed, reworded = check_all(answers, passage, checker="nli")
     assert verdicts(changed) == ["contradicted"]
     assert verdicts(reworded) == ["supported"]

@@ -27,7 +27,7 @@ _TASK = """For each claim from 1 to {count}, write one line: its number, a colon
 unsupported. Write nothing else."""
 
 _VERDICT = re.compile(
-    r"^\W*(?:(?:claim )?(\d+)\W+)?(supported|contradicted|unsupported|not supported)\W*$", re.MULTILINE
+    r"^\W*(?:\d+\. )??(?:(?:claim )?(\d+)\W+)?(supported|contradicted|unsupported|not supported)\W*$", re.MULTILINE
 )
 # A verdict is a word, with no chance to it. The rules order the claims that get the same one.
 _CONFIDENCES = {"supported": (0.75, 1.0), "contradicted": (0.0, 0.1)}
