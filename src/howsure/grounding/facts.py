@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from howsure.answers.replies import Reply
 from howsure.grounding.base import Checker, Support
 from howsure.grounding.inquiry import Finding, Inquiry
-from howsure.grounding.signs import Novelty, Signs
+from howsure.grounding.novelty import Novelty
+from howsure.grounding.signs import Signs
 from howsure.models.plans import Plan
 
 

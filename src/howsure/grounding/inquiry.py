@@ -40,7 +40,7 @@ class Inquiry:
         """Of each distinct claim."""
         inspector = Inspector(self.sources, self.asked)
         distinct = dict.fromkeys(each.assertion for statements in self.statements for each in statements)
-        return {each: inspector.signs(each.wording, key=each.key, is_lead=each.is_lead) for each in distinct if each}
+        return {each: inspector.signs(each) for each in distinct if each}
 
     def lines_for(self, claim: Assertion) -> list[int]:
         """Those that a model must read to judge it."""
