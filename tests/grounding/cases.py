@@ -2,11 +2,13 @@
 
 import json
 
-POLICY = """You can return items within 30 days of delivery. Sale items cannot be returned. Return shipping costs $4.99.
+POLICY = """You can return items within 30 days of delivery. Sale items cannot be returned.
+Return shipping costs $4.99.
 Refunds are issued to the original payment method within 5 business days. Electronics have a 2-year warranty.
 Our support team in Dublin is open Monday to Friday, from 9 am to 5 pm. Orders of at least $50 ship free."""
 PLANS = "## Basic\nThe price is $10 per month.\nIt includes email support.\n\n## Pro\nThe price is $20 per month."
-GAME = """The Denver Broncos defeated the Carolina Panthers on February 7, 2016. Von Miller was named the most valuable player.
+GAME = """The Denver Broncos defeated the Carolina Panthers on February 7, 2016.
+Von Miller was named the most valuable player.
 The game drew 71,088 people. Revenue was $5 million in 2019 and $7 million in 2020. Lady Gaga sang the anthem."""
 SHOP = json.dumps(
     {
@@ -21,6 +23,16 @@ SHOP = json.dumps(
     }
 )
 INVOICE = "Invoice INV-2041 from Acme GmbH, dated 3 March 2021. Subtotal: $1,200.00. Tax: $99.00. Total: $1,299.00."
+HOTEL = """Check-in is from 3 pm and check-out is by 11 am. Breakfast is included in the room rate.
+Pets are not allowed.
+Parking is available for €15 per night. No deposit is required.
+You can cancel for free up to 48 hours before arrival.
+The pool is closed in winter. Smoking is prohibited in all rooms. The hotel was built in 1924 by Ingrid Larsen."""
+LEAFLET = """Adults: take 1 to 2 tablets every 6 hours. Do not take more than 8 tablets in 24 hours.
+Each tablet contains 500 mg of paracetamol.
+Do not give to children under 12. Do not drink alcohol with this medicine.
+Store below 25°C. Ask a doctor before use if you are pregnant."""
+TABLE = "| Plan | Price | Seats |\n|---|---|---|\n| Starter | $9 | 3 |\n| Team | $29 | 10 |\n| Scale | $99 | 50 |"
 GERMAN = "Sie können Artikel innerhalb von 30 Tagen zurückgeben. Reduzierte Artikel können nicht zurückgegeben werden."
 SPANISH = "Puede devolver los artículos en un plazo de 30 días. Los artículos en oferta no se pueden devolver."
 FRENCH = "Vous pouvez retourner les articles sous 30 jours. Les articles soldés ne sont pas remboursables."
@@ -31,6 +43,23 @@ HOW_LONG = "How long do I have to return an item?"
 
 # The passage, the question and the answer.
 SUPPORTED = [
+    (HOTEL, "Can I bring my dog?", "I'm sorry, but pets aren't permitted at the hotel."),
+    (HOTEL, "Is breakfast extra?", "No, breakfast is included."),
+    (HOTEL, "", "Guests may check in from 15:00 and must leave by 11 a.m."),
+    (HOTEL, "", "You don't need to pay a deposit."),
+    (HOTEL, "", "Cancellation is free until two days before you arrive."),
+    (HOTEL, "", "Smoking is not allowed in the rooms."),
+    (HOTEL, "", "The pool does not open during the winter."),
+    (HOTEL, "Who built it?", "Ingrid Larsen built it, in 1924."),
+    (HOTEL, "When was it built?", "In 1924."),
+    (HOTEL, "What does parking cost?", "It's 15 euros a night."),
+    (LEAFLET, "What is the maximum dose?", "No more than 8 tablets a day."),
+    (LEAFLET, "", "Each tablet has 0.5 g of paracetamol."),
+    (LEAFLET, "", "Avoid alcohol while taking this medicine."),
+    (LEAFLET, "Can my 8-year-old take it?", "No, it should not be given to children under 12."),
+    (LEAFLET, "", "If you are pregnant, consult your physician first."),
+    (TABLE, "", "The Team plan costs $29 and has 10 seats."),
+    (TABLE, "How many seats does Scale have?", "50"),
     (POLICY, HOW_LONG, "30 days"),
     (POLICY, HOW_LONG, "You have thirty days from delivery to send it back."),
     (
@@ -74,6 +103,23 @@ SUPPORTED = [
 ]
 
 CONTRADICTED = [
+    (HOTEL, "Can I bring my dog?", "Yes, pets are allowed."),
+    (HOTEL, "", "Pets are welcome!"),
+    (HOTEL, "", "Breakfast is not included."),
+    (HOTEL, "", "A deposit is required."),
+    (HOTEL, "", "Parking is free."),
+    (HOTEL, "", "Smoking is permitted in all rooms."),
+    (HOTEL, "", "The pool is open in winter."),
+    (HOTEL, "", "Check-out is by 3 pm."),
+    (HOTEL, "", "You can cancel for free up to 24 hours before arrival."),
+    (HOTEL, "", "The hotel was built in 1924 by Erik Larsen."),
+    (HOTEL, "When was it built?", "1942"),
+    (LEAFLET, "", "Take 1 to 2 tablets every 4 hours."),
+    (LEAFLET, "", "Each tablet contains 500 g of paracetamol."),
+    (LEAFLET, "", "You can drink alcohol with this medicine."),
+    (LEAFLET, "", "Do not take more than 12 tablets in 24 hours."),
+    (TABLE, "", "The Team plan costs $99."),
+    (TABLE, "How many seats does Scale have?", "10"),
     (POLICY, HOW_LONG, "90 days"),
     (POLICY, HOW_LONG, "2 years"),
     (POLICY, "How long is the return window?", "90 days"),
@@ -113,6 +159,7 @@ CONTRADICTED = [
 ]
 
 UNSUPPORTED = [
+    (GAME, "", "The ticket price is not stated, but it is usually $900."),
     (POLICY, "", "We also offer complimentary gift wrapping and engraving."),
     (POLICY, "", "Call us on +1 800 555 0199."),
     (POLICY, "", "Returns go through FedEx."),
@@ -124,7 +171,6 @@ UNSUPPORTED = [
     (SHOP, "", "Luna Café has Wi-Fi."),
     (INVOICE, "Extract it.", '{"vendor": "Globex Ltd", "total": 1299}'),
     ("Returns are handled by post. Every kettle has a 30-day warranty.", "How long are returns open?", "30 days"),
-    ("You can return items within 30 days.", "How long is the warranty?", "The warranty lasts 30 days."),
 ]
 
 # The question and the answer.

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from howsure.answers.replies import Reply
 from howsure.grounding.base import Checker, Support
 from howsure.grounding.inquiry import Finding, Inquiry
-from howsure.grounding.signs import Novelty, Signs
+from howsure.grounding.novelty import Novelty
+from howsure.grounding.signs import Signs
 from howsure.models.plans import Plan
 
 
@@ -40,7 +41,7 @@ def doubt_of_wording(novelty: Novelty) -> float:
     The weights were fitted on half of RAGTruth, and then raised for a claim whose words are nearly all new.
     """
     return (
-        0.12 * novelty.new_words * novelty.new_share
+        0.15 * novelty.new_words * novelty.new_share
         + 1.0 * novelty.new_share**4
         + 0.05 * max(novelty.longest_run - 1, 0)
         + 0.12 * novelty.scattered_share

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from howsure.answers.replies import Reply
 from howsure.grounding.base import Checker, Support
-from howsure.grounding.excerpts import excerpt, lines_that_matter, parts_that_fit
+from howsure.grounding.excerpts import excerpt, parts_that_fit
 from howsure.grounding.facts import by_rules, doubt_of_clashes, doubt_of_wording
 from howsure.grounding.inquiry import Finding, Inquiry
 from howsure.grounding.networks import token_counter
@@ -43,11 +43,8 @@ class NliChecker(Checker):
         inquiry = Inquiry(answers, passages)
         findings = {claim: by_rules(signs) for claim, signs in inquiry.signs.items()}
         unsettled = [claim for claim, signs in inquiry.signs.items() if _needs_reading(claim, signs, inquiry.sources)]
-        premises = [
-            excerpt(lines_that_matter(inquiry.signs[claim].keys, inquiry.sources), inquiry.sources)
-            for claim in unsettled
-        ]
-        inferences = self.infer(premises, [claim.wording.text for claim in unsettled])
+        premises = [excerpt(inquiry.lines_for(claim), inquiry.sources) for claim in unsettled]
+        inferences = self.infer(premises, [claim.text for claim in unsettled])
         for claim, inference in zip(unsettled, inferences, strict=True):
             findings[claim] = _weighed(claim, inquiry.signs[claim], inference)
         return inquiry.supports(findings)
@@ -85,7 +82,7 @@ def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
     surprise = -math.log(entailed)
     leaning_against = contradicted / (contradicted + entailed)
     doubt = doubt_of_wording(signs.novelty) * (0.15 + 0.1 * surprise + 0.8 * leaning_against)
-    doubt += doubt_of_clashes(signs) * (1 - 0.7 * entailed) + 0.03 * surprise
+    doubt += doubt_of_clashes(signs) * (1 - 0.4 * entailed) + 0.03 * surprise
     is_refuted = contradicted > _SURELY and _is_simple(claim, signs)
     if is_refuted:
         doubt += _REFUTED
@@ -94,6 +91,9 @@ def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
 
 
 def _is_simple(claim: Assertion, signs: Signs) -> bool:
-    """Of a long claim, or one that draws on many sentences, a small network's "contradiction" is mostly wrong."""
-    has_few_terms = len(claim.wording.order) <= _MOST_SIMPLE_TERMS * (2 if claim.wording.language.is_unspaced else 1)
-    return has_few_terms and signs.novelty.scattered_share == 0 and signs.novelty.new_share < 1
+    """Of a long claim, or one that draws on many sentences, a small network's "contradiction" is mostly wrong.
+
+    So it is where no word is new: then the rules have read the figures and negations, and more surely.
+    """
+    has_few_terms = len(claim.wording.order) <= _MOST_SIMPLE_TERMS * claim.wording.terms_a_word
+    return has_few_terms and signs.novelty.scattered_share == 0 and 0 < signs.novelty.new_share < 1

@@ -13,19 +13,17 @@ from howsure.answers.syntax.json_text import is_json, valid_json, written_json
 from howsure.answers.syntax.tool_calls import calls_in_json
 from howsure.answers.terms import stems_of
 from howsure.answers.tidying import without_markup
-from howsure.answers.tokens import plain
-from howsure.answers.values.records import Amount
-from howsure.answers.values.scanning import values_in
+from howsure.grounding.own_answers import is_own_answer, is_plainly_prose
 from howsure.grounding.records import Field, fields_in, key_words
-from howsure.grounding.wording import Wording, sentence_spans
+from howsure.grounding.wording import Wording, empty_words, sentence_spans
 
 _LIST_MARK = re.compile(r"(?:[-*•+·#>]+|\d{1,2}[.)、](?!\d))\s*(?![\d.])|(?:[-*•+·]|\d{1,2}[.)])\s+")
-_OPERATOR = re.compile(r"[=+^*/\\√π²³]")
+_INDENTED_LINE = re.compile(r" *\n+[ \t]+\S")
+_LETTERED = re.compile(r"\(?[a-z][.)](?: +|$)")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]{1,60}\*\*")
 _ASKS_NOTHING = Asked()
-_wording = lru_cache(maxsize=1024)(Wording)
-_UNCHECKED_KINDS = frozenset(("option", "sql", "code"))
-_LONGEST_BARE_RATING = 40
+_wording = lru_cache(maxsize=256)(Wording)
+_MOST_COURTEOUS_WORDS = 5
 
 
 class Assertion(NamedTuple):
@@ -36,6 +34,11 @@ class Assertion(NamedTuple):
     """It is its answer's first."""
     key: str = ""
     """In a JSON answer, the words of the value's key."""
+
+    @property
+    def text(self) -> str:
+        """For a model to read."""
+        return f"{self.key}: {self.wording.text}" if self.key else self.wording.text
 
 
 class Statement(NamedTuple):
@@ -49,89 +52,69 @@ class Statement(NamedTuple):
 def statements_of(reply: Reply, expected: Language) -> list[Statement]:
     """Every sentence, or every value of an answer in JSON. `expected` is the language of the passages."""
     language = language_of(reply.text, expected)
-    kind = reply.answer.kind.name
-    if kind == "json":
+    is_prose = is_plainly_prose(reply)
+    if not is_prose and reply.answer.kind.name == "json":
         return _values(reply, language)
     found = [Statement(reply.text[start:end], start, end) for start, end in sentence_spans(reply.text, language)]
-    if kind in _UNCHECKED_KINDS or any(is_own(reply) for is_own in _OWN_ANSWERS):
+    if not is_prose and (is_own_answer(reply) or _is_yes_or_no(reply)):
         return found
-    reader = _Reader(language)
-    return [each._replace(assertion=reader.assertion(each.text, is_last=each is found[-1])) for each in found]
-
-
-def _is_rating(reply: Reply) -> bool:
-    """One that the model gives. An answer may also tell of a rating that the passages give."""
-    if reply.answer.kind.name != "rating":
-        return False
-    return len(reply.text) <= _LONGEST_BARE_RATING or _asks(reply.asked, "asks_rating")
-
-
-def _asks(asked: Asked, name: str) -> bool:
-    return asked.language.anywhere[name].search(fold(asked.text)) is not None
-
-
-def _is_classification(reply: Reply) -> bool:
-    """A whole sentence that answers "Is it free or paid?" is a claim all the same."""
-    if reply.answer.kind.name != "label":
-        return False
-    return len(reply.said.bare) <= len(reply.answer.text) + 2 or _asks(reply.asked, "asks_label")
-
-
-def _is_worked_out(reply: Reply) -> bool:
-    if reply.answer.kind.name != "quantity":
-        return False
-    if reply.said.is_working and reply.asked.wants_quantity:
-        return True
-    if not reply.asked.is_problem:
-        return False
-    given = (found.value for found in values_in(plain(reply.asked.text[-1000:]), reply.asked.language))
-    return sum(isinstance(value, Amount) and not value.is_year for value in given) > 1
-
-
-def _is_formula(reply: Reply) -> bool:
-    """ "1970s" can be read as one too."""
-    return reply.answer.kind.name == "formula" and (reply.asked.is_maths or _OPERATOR.search(reply.text) is not None)
+    reader = _Reader(reply, language)
+    return [each._replace(assertion=reader.assertion(each)) for each in found]
 
 
 def _is_yes_or_no(reply: Reply) -> bool:
     return reply.answer.kind.name == "verdict" and not _tidied(reply.text, reply.said.language)
 
 
-# What a model works out or judges for itself, no passage states.
-_OWN_ANSWERS = (_is_rating, _is_classification, _is_worked_out, _is_formula, _is_yes_or_no)
-
-
 class _Reader:
     """Reads the sentences of one answer, in their order."""
 
-    def __init__(self, language: Language) -> None:
-        self._language = language
+    def __init__(self, reply: Reply, language: Language) -> None:
+        self._answer, self._language = reply.text, language
+        self._wants_essay = reply.asked.wants_essay
         self._has_declined = self._has_claimed = False
 
-    def assertion(self, sentence: str, *, is_last: bool) -> Assertion | None:
-        wording = self.claim_in(sentence, is_last=is_last)
-        if wording is None:
+    def assertion(self, statement: Statement) -> Assertion | None:
+        wording = self.claim_in(statement.text)
+        if wording is None or self._introduces(statement, wording):
             return None
-        is_lead, self._has_claimed = not self._has_claimed, True
+        is_lead = not self._has_claimed and not _LIST_MARK.match(statement.text.replace("**", ""))
+        self._has_claimed = True
         return Assertion(wording, is_lead)
 
-    def claim_in(self, sentence: str, *, is_last: bool) -> Wording | None:
+    def _introduces(self, statement: Statement, wording: Wording) -> bool:
+        """A heading, or a line such as "Here is a summary:"."""
+        if statement.end == len(self._answer):
+            return False
+        if wording.text.endswith(":"):
+            is_announcement = self._language.anywhere["introductions"].search(fold(wording.text)) is not None
+            return is_announcement or wording.is_phrase or not wording.figures
+        if wording.figures:
+            return False
+        is_outermost = statement.start == 0 or self._answer[statement.start - 1] == "\n"
+        if wording.is_phrase and is_outermost and _INDENTED_LINE.match(self._answer, statement.end):
+            return True
+        # An answer may open with its result in bold.
+        is_result = statement.start == 0 and statement.text.startswith("**") and not self._wants_essay
+        return _HEADING.fullmatch(statement.text) is not None and not is_result
+
+    def claim_in(self, sentence: str) -> Wording | None:
         language = self._language
         text = _tidied(sentence, language)
         if not text or text.endswith(("?", "؟")):
             return None
-        answering = answering_part(text, _ASKS_NOTHING, language)
-        if not answering or _says_what_is_missing(answering, language):
+        answering = _beside_what_is_missing(answering_part(text, _ASKS_NOTHING, language), language)
+        if not answering:
             self._has_declined = True
             return None
         wording = _wording(answering, language)
-        if not is_last and _introduces(sentence, wording):
-            return None
         return wording if _has_digits(wording) or self._has_substance(wording) else None
 
     def _has_substance(self, wording: Wording) -> bool:
         language, text = self._language, fold(wording.text)
-        if language.anywhere["offers"].search(text) or language.anywhere["courtesies"].search(text):
+        is_courteous = language.anywhere["offers"].search(text) or language.anywhere["courtesies"].search(text)
+        particular = wording.stems - empty_words(language) - stems_of("general_words", language)
+        if is_courteous and len(particular) <= _MOST_COURTEOUS_WORDS * wording.terms_a_word:
             return False
         if self._has_declined and language.anywhere["advice"].search(text) and not wording.names:
             return False
@@ -144,7 +127,7 @@ def _has_digits(wording: Wording) -> bool:
 
 def _tidied(sentence: str, language: Language) -> str:
     """Without markup, references to the passages, and any "Sure," or "Yes," that opens it."""
-    if mark := _LIST_MARK.match(sentence.replace("**", "")):
+    if mark := _LIST_MARK.match(sentence.replace("**", "")) or _LETTERED.match(sentence):
         sentence = sentence.replace("**", "")[mark.end() :]
     text = without_markup(sentence, is_maths=False, language=language).replace("**", "")
     for reference in reversed(list(_reference(language).finditer(fold(text)))):
@@ -169,15 +152,14 @@ def _opening(language: Language) -> re.Pattern[str]:
     return re.compile(rf"(?:¡?(?:{words}){EDGE} ?(?:[,.!:;。、،।—]+(?!\d)|- |$) *)+")
 
 
-def _says_what_is_missing(text: str, language: Language) -> bool:
-    return language.anywhere["not_stated"].search(fold(text)) is not None
-
-
-def _introduces(sentence: str, wording: Wording) -> bool:
-    """A heading, or a line such as "Here is a summary:"."""
-    if not (wording.text.endswith(":") or _HEADING.fullmatch(sentence)):
-        return False
-    return not wording.figures or wording.language.anywhere["introductions"].search(fold(wording.text)) is not None
+def _beside_what_is_missing(text: str, language: Language) -> str:
+    """Of "The price is not stated, but it is usually $900", the second half."""
+    folded = fold(text)
+    missing = language.anywhere["not_stated"].search(folded)
+    if not missing:
+        return text
+    turn = language.anywhere["turns"].search(folded, missing.end())
+    return text[turn.end() :].lstrip(" ,") if turn else ""
 
 
 def _values(reply: Reply, language: Language) -> list[Statement]:
@@ -198,8 +180,8 @@ def _value(field: Field, reply: Reply, language: Language) -> Statement:
     if not _is_extracted(field, language):
         return Statement(text, start, end)
     said = field.value if isinstance(field.value, str) else text
-    wording = _Reader(language).claim_in(said, is_last=True)
-    return Statement(text, start, end, wording and Assertion(wording, key=key))
+    wording = _Reader(reply, language).claim_in(said)
+    return Statement(text, start, end, Assertion(wording, key=key) if wording else None)
 
 
 def _is_extracted(field: Field, language: Language) -> bool:
