@@ -39,7 +39,13 @@ _EXAMPLES = (
         ],
         "Reply 2: same as 1",
     ),
+    (
+        "Can I park overnight?",
+        ["Yes, if you are a resident.", "Yes, even if you are not a resident."],
+        "Reply 2: different",
+    ),
 )
+_TASK = "Does each reply give the same answer as an earlier one? Start with Reply 2."
 _LONGEST_QUESTION = 2000
 _MOST_LINES_BY_DEFAULT = 24
 _TOKENS_A_LINE = 100
@@ -73,9 +79,7 @@ def _shown(question: str, replies: Sequence[str]) -> Message:
         question = f"{question[: _LONGEST_QUESTION // 2]} … {question[-_LONGEST_QUESTION // 2 :]}"
     lines = [f"Question: {_quoted(question)}"]
     lines += [f"Reply {number}: {_quoted(reply)}" for number, reply in enumerate(replies, start=1)]
-    return Message(
-        role="user", content="\n".join([*lines, "", "Does each reply give the same answer as an earlier one?"])
-    )
+    return Message(role="user", content="\n".join([*lines, "", _TASK]))
 
 
 def _quoted(text: str) -> str:
@@ -84,15 +88,16 @@ def _quoted(text: str) -> str:
 
 
 def groups_in(verdict: str, count: int) -> list[int]:
-    """A group for each of `count` replies. Every reply but the first needs one line."""
+    """A group for each of `count` replies. The verdict must speak of every one but the first, and only once."""
     lines = [line for text in verdict.splitlines() if (line := _LINE.fullmatch(text))]
-    links = [(int(line[1]) - 1, int(line[2] or line[1]) - 1) for line in lines]
-    if sorted(place for place, _ in links if place) != list(range(1, count)) or not all(
-        0 <= other < count for _, other in links
-    ):
+    # A reply that is different is linked to itself.
+    links = {int(line[1]) - 1: int(line[2] or line[1]) - 1 for line in lines}
+    if len(links) != len(lines) or {0, *links, *links.values()} != set(range(count)):
         raise ModelError("The judge's verdict could not be read: use a more capable model as the judge.")
     groups = list(range(count))
-    for place, other in links:
-        kept, merged = sorted((groups[place], groups[other]))
-        groups = [kept if group == merged else group for group in groups]
+    for place, other in links.items():
+        is_denied = other > place and links.get(other) == other
+        if not is_denied:
+            kept, merged = sorted((groups[place], groups[other]))
+            groups = [kept if group == merged else group for group in groups]
     return groups
