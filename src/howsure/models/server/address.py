@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 from urllib.parse import urlsplit, urlunsplit
 
-from howsure.core.errors import InputError
+from howsure.core.errors import InputError, host_of
 
 # Prefix: the address, and the variable that holds its key.
 SERVICES = {
@@ -24,8 +24,13 @@ class Address(NamedTuple):
     service: str | None
 
     @property
-    def shown(self) -> str:
-        """Without any password or query, which may hold a key."""
+    def host(self) -> str:
+        """All that may be shown."""
+        return host_of(self.base_url)
+
+    @property
+    def identity(self) -> str:
+        """Part of the keys of stored samples. It may hold a secret, so it is only ever hashed."""
         parts = urlsplit(self.base_url)
         return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, "", ""))
 
@@ -39,8 +44,8 @@ class Address(NamedTuple):
         key = os.environ.get(self.key_variable, "").strip()
         if not key or not (key.isascii() and key.isprintable()):
             # The user may have given the key itself, so the name is shown only if it looks like one.
-            name = self.key_variable if self.key_variable.replace("_", "").isalpha() else "that --api-key-env names"
-            raise InputError(f"The environment variable {name} holds no key: set it to your key for {self.shown}.")
+            name = self.key_variable if self.key_variable.replace("_", "").isalpha() else "that `api_key_env=` names"
+            raise InputError(f"The environment variable {name} holds no key: set it to your key for {self.host}.")
         return key
 
 
@@ -60,18 +65,18 @@ def locate(model: str, base_url: str | None, api_key_env: str | None) -> Address
         service = prefix.lower()
     homes = {name: _tidy(home) for name in SERVICES if (home := _home(name))}
     if base_url is None and service not in homes:
-        raise InputError("Azure has no address: set AZURE_OPENAI_ENDPOINT, or give --base-url.")
+        raise InputError("Azure has no address: set AZURE_OPENAI_ENDPOINT, or give `base_url=`.")
     url = homes[service] if base_url is None and service else _tidy(base_url or "")
     owner = next((name for name in SERVICES if url in (homes.get(name), SERVICES[name][0])), None)
     if not model:
-        raise InputError("The server's model has no name: give it with --model.")
+        raise InputError("The server's model has no name: give it with `model=`.")
     return Address(model, url, api_key_env or (SERVICES[owner][1] if owner else None), service or owner)
 
 
 def _home(service: str) -> str | None:
     if service == "azure":
-        endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT")
-        return endpoint and f"{endpoint.rstrip('/')}/openai/v1"
+        endpoint = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/v1").removesuffix("/openai")
+        return endpoint and f"{endpoint}/openai/v1"
     return (service == "openai" and os.environ.get("OPENAI_BASE_URL")) or SERVICES[service][0]
 
 
