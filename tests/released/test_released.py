@@ -64,10 +64,12 @@ def test_calibrations(method):
     assert howsure.score(["Lima"] * 4, calibration=opened).calibrated
 
 
-def test_a_calibration_gives_the_same_decisions():
-    results = howsure.score_many(planted_rows(120, samples=4)[:3], calibration="calibration-certified.json")
+def test_a_calibration_gives_the_same_decisions_but_its_guarantee_was_for_the_old_comparison():
+    with pytest.warns(UserWarning, match="version 1 of the similarity exact"):
+        results = howsure.score_many(planted_rows(120, samples=4)[:3], calibration="calibration-certified.json")
+    assert [result.max_error for result in results] == [None] * 3
     for result, row in zip(results, support.read_rows(Path("calibrated.jsonl")), strict=True):
-        for key in ("confidence", "abstained", "max_error", "answer"):
+        for key in ("confidence", "abstained", "answer"):
             assert result.get(key) == row.get(key)
 
 

@@ -96,7 +96,8 @@ class Said:
 
     @cached
     def emphasised(self) -> list[str]:
-        return [span.strip() for span in _BOLD.findall(self.marked)] if "**" in self.marked else []
+        spans = _BOLD.findall(self.marked) if "**" in self.marked else []
+        return [span.strip() for span in spans if span.strip()]
 
     @cached
     def is_working(self) -> bool:
