@@ -15,8 +15,8 @@ from howsure.similarity.judge import JudgeSimilarity, judged
 def check_judge(judge: Model) -> None:
     if judge.name == DEFAULT_MODEL:
         raise InputError(
-            f"{DEFAULT_MODEL} is too small to judge, and calls nearly all replies the same: "
-            'name a larger model with `judge=`, or use `similarity="meaning"`.'
+            f"{DEFAULT_MODEL} is too small to judge, and passes nearly everything: name a larger model with `judge=`. "
+            'Without one, there are `similarity="meaning"` and `checker="nli"`.'
         )
 
 
