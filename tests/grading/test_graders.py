@@ -63,6 +63,7 @@ def test_graders_by_name_or_function():
     assert grade(["a b c d", "a x y z"], ["a b c e"], "ROUGE-L") == [True, False]
     assert grade(["a x y z"], ["a b c e"], "rougeL:0.2") == [True]
     assert grade(["The Paris.", "Paris, France"], ["paris"], "exact") == [True, False]
+    assert grade(["$1,250.00", "1250 days"], ["1250 dollars"], "exact") == [True, False]
     assert grade(["That leaves 7 apples."], ["7"], "number", question="What now?") == [True]
     assert grade(["ab", "ba", None], ["a"], lambda reply, gold: reply.startswith(gold[0])) == [True, False, None]
 

@@ -63,6 +63,8 @@ def test_one_answer_in_other_words(question, a, b):
         (None, "SELECT a FROM t WHERE b > 3", "SELECT a FROM t WHERE b < 3"),
         (None, "```python\nreturn a + b\n```", "```python\nreturn a - b\n```"),
         (None, "👍", "👎"),
+        ("A lodestone or loadstone has what property?", "A lodestone is magnetic.", "A lodestone is porous."),
+        ("Find both lengths.", "(a) 2.1 ft, (b) 1.6 ft", "(a) 1.8 ft, (b) 1.9 ft"),
         ("How many moons?", "As of 2023, it has 146 moons.", "As of 2023, it has 83 moons."),
         ("How old was he?", "He died on May 5, 1791, at the age of 35.", "He died on May 5, 1791, at the age of 42."),
         ("How long is it?", "3 hours", "3 days"),

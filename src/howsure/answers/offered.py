@@ -89,7 +89,7 @@ def _joined_by_or(sentence: str, language: Language, *, asks_label: bool) -> lis
     if _is_a_clause(first, language, _MOST_WORDS) or not pieces:
         # With no comma before it, only "Is it X or Y?" and "Who is older X or Y?" offer a choice.
         folded = fold(first).lstrip("¿")
-        is_closed = not language.anywhere["asks_open"].search(folded) and sentence.endswith(("?", "؟"))
+        is_closed = not language.anywhere["asks_open"].search(fold(sentence)) and sentence.endswith(("?", "؟"))
         is_bare_pair = len(first.split()) == 1 and len(last.split()) <= 2
         offers = (
             asks_label

@@ -22,7 +22,7 @@ from howsure.core.errors import InputError
 from howsure.grading.base import Case
 from howsure.grading.short import holds_an_alias
 from howsure.grading.values import by_its_values, is_gold_value
-from howsure.similarity.lexical import exact_key, rouge_l
+from howsure.similarity.lexical import is_exact_match, rouge_l
 
 _DECIDING = (VERDICT, LABEL, OPTION, RATING, FORMULA, *STRUCTURED_KINDS)
 _SAME_FROM = 0.5
@@ -64,7 +64,7 @@ def _is_same_answer(reply: Reply, gold: Reply) -> bool:
 
 
 def by_exact(case: Case) -> bool:
-    return exact_key(case.reply) in {exact_key(Reply(gold, case.reply.asked)) for gold in case.gold}
+    return any(is_exact_match(case.reply, Reply(gold, case.reply.asked)) for gold in case.gold)
 
 
 def by_aliases(case: Case) -> bool:

@@ -7,21 +7,26 @@ from itertools import pairwise
 from rapidfuzz.distance import Indel
 
 from howsure.answers.asked import Asked
+from howsure.answers.languages import Language
 from howsure.answers.terms import terms
 from howsure.answers.tokens import plain, tokens
 
 _ASIDE = re.compile(r"\([^()]*\)")
 _FOOTNOTE = re.compile(r"(?<=[a-z]{4})\d+(?=\.)|\[\d+\]")
 _TWO_WORD_NAME = re.compile(r"([A-Z]\w+) ([A-Z]\w+)")
+_BRITISH = re.compile(r"(?<=[a-z]{3})is(?=e[sd]?\b|ing\b|ation)")
 _ENDINGS = frozenset("n an ian ish es e s y d r er ed al ic ly ing ion ern".split())
 _MANY_ALIASES = 7
 _SAME_SPELLING = 0.9
 
 
 def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
-    said = _words(reply)
+    language = asked.language_of(reply)
+    said = _words(reply, language)
+    # In an alias written all in capitals, they mark no names.
+    aliases = [alias.capitalize() if alias.isupper() and " " in alias else alias for alias in aliases]
     texts = [_ASIDE.sub(" ", plain(alias)).strip() or alias for alias in aliases]
-    golds = {text: _words(text) for text in texts}
+    golds = {text: _words(text, language) for text in texts}
     # An alias that only repeats the question is in every reply that does.
     telling = {text: gold for text, gold in golds.items() if not (gold and asked.terms.issuperset(gold))}
     for text, gold in (golds if asked.labels or not telling else telling).items():
@@ -37,8 +42,8 @@ def holds_an_alias(reply: str, aliases: Sequence[str], asked: Asked) -> bool:
     return False
 
 
-def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(term.text for term in terms(_FOOTNOTE.sub("", text))))
+def _words(text: str, language: Language) -> list[str]:
+    return list(dict.fromkeys(term.text for term in terms(_BRITISH.sub("iz", _FOOTNOTE.sub("", text)), language)))
 
 
 def _holds_verbatim(reply: str, alias: str) -> bool:
@@ -88,4 +93,6 @@ def _is_among(word: str, others: Collection[str]) -> bool:
 def _spelled_alike(a: str, b: str) -> bool:
     # A longer form counts only where the difference is an ending: Asian holds Asia, but Nigeria is not Niger.
     ending = max(a, b, key=len).removeprefix(min(a, b, key=len))
-    return ending in _ENDINGS or Indel.normalized_similarity(a, b) >= _SAME_SPELLING
+    return (
+        ending in _ENDINGS or a.rstrip("eiy") == b.rstrip("eiy") or Indel.normalized_similarity(a, b) >= _SAME_SPELLING
+    )

@@ -8,12 +8,26 @@ from howsure.answers.values.records import Amount, Day, Value, is_temporal, meas
 # Worked answers in the sciences round along the way.
 _TOLERANCE = 0.01
 _LEAST_ROUNDED = 100
+# Words to a value: past this, a gold answer is a sentence that only mentions it.
+_LONGEST_AROUND = 5
 
 
 def is_gold_value(given: Value, gold: Value) -> bool:
     if opposite_bounds(given, gold):
         return False
-    return same_value(given, gold) or (_may_be_rounded(given, gold) and same_value(given, gold, _TOLERANCE))
+    return (
+        same_value(given, gold)
+        or _rounds_to(given, gold)
+        or (_may_be_rounded(given, gold) and same_value(given, gold, _TOLERANCE))
+    )
+
+
+def _rounds_to(given: Value, gold: Value) -> bool:
+    """The reply may give more digits than the gold answer, which has at least two."""
+    if not (isinstance(given, Amount) and isinstance(gold, Amount) and gold.decimals) or measure_of(gold) == "money":
+        return False
+    digits = len(f"{abs(gold.number):.12e}".partition("e")[0].rstrip("0")) - 1
+    return digits > 1 and same_value(given._replace(number=float(f"{given.number:.{digits}g}")), gold)
 
 
 def _may_be_rounded(given: Value, gold: Value) -> bool:
@@ -21,7 +35,8 @@ def _may_be_rounded(given: Value, gold: Value) -> bool:
     if not (isinstance(given, Amount) and isinstance(gold, Amount)) or "money" in map(measure_of, (given, gold)):
         return False
     is_measured = gold.unit is not None and measure_of(gold) not in ("era", "duration")
-    return gold.decimals > 0 or (is_measured and abs(gold.number) >= _LEAST_ROUNDED)
+    is_rounded = not isinstance(given.number, int) and round(given.number) == gold.number
+    return gold.decimals > 0 or is_rounded or (is_measured and abs(gold.number) >= _LEAST_ROUNDED)
 
 
 def by_its_values(reply: Reply, gold: Reply) -> bool | None:
@@ -45,7 +60,8 @@ def by_its_values(reply: Reply, gold: Reply) -> bool | None:
         return True if not words or (len(words) <= 2 * len(wanted) and not has_name) else None
     others = [each for each in given if not any(is_gold_value(each, value) for value in wanted)]
     is_contradicted = any(_is_rival(each, value) for each in others for value in missing)
-    return False if is_contradicted and (len(missing) > 1 or not has_name) else None
+    is_sentence = len(words) > _LONGEST_AROUND * len(wanted)
+    return False if is_contradicted and (len(missing) > 1 or not (has_name or is_sentence)) else None
 
 
 def _is_rival(given: Value, gold: Value) -> bool:

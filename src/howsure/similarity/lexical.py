@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from howsure.answers.kinds.base import ExactKind
+from howsure.answers.kinds.base import SAME, ExactKind
 from howsure.answers.kinds.date import DATE
 from howsure.answers.kinds.quantity import QUANTITY
 from howsure.answers.replies import Reply
@@ -62,13 +62,26 @@ def exact_key(reply: Reply) -> Hashable:
     return " ".join([word for word in words if word not in _ARTICLES] or words) or text
 
 
+def is_exact_match(a: Reply, b: Reply) -> bool:
+    """As `exact_key`, but a number also matches itself with a unit."""
+    if a.answer.kind is b.answer.kind is QUANTITY:
+        return QUANTITY.agreement(a.answer, b.answer) == SAME
+    return exact_key(a) == exact_key(b)
+
+
 class ExactSimilarity(Similarity):
     """1 for the same extracted answer, else 0."""
 
     name = "exact"
 
     def matrix(self, replies: Sequence[Reply]) -> Floats:
-        return pairwise([exact_key(reply) for reply in replies], eq)
+        matrix = pairwise([exact_key(reply) for reply in replies], eq)
+        numbers = [at for at, reply in enumerate(replies) if reply.answer.kind is QUANTITY]
+        if len(numbers) > 1:
+            matrix[np.ix_(numbers, numbers)] = pairwise([replies[at] for at in numbers], is_exact_match)
+        for reply in replies:
+            reply.said.shrink()
+        return matrix
 
 
 class JaccardSimilarity(Similarity):

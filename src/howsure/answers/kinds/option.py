@@ -7,6 +7,7 @@ from howsure.answers.kinds.letters import letter_of, only_letter, opening_letter
 from howsure.answers.kinds.picking import Picker
 from howsure.answers.said import Said
 
+_NEXT_PART = re.compile(r"[\s(]b\) ")
 _LETTERS = re.compile(r"[A-H](?:(?:, ?|,? and )[A-H]){1,7}")
 _LAST_LIKELY_LETTER = "J"
 
@@ -32,6 +33,9 @@ def _without_options(said: Said) -> tuple[str, ...]:
         return tuple(sorted(set(re.findall("[A-H]", said.bare))))
     opening = opening_letter(text)
     if not opening or letter_of(opening) > _LAST_LIKELY_LETTER:
+        return ()
+    # "(a) 2.1 ft, (b) 1.6 ft" answers a question in parts.
+    if _NEXT_PART.search(text, opening.end()):
         return ()
     goes_on_as_option = re.match(r" ?[-$]?\d" if said.asked.text else r" (?![A-Z]\.|[a-z])", text[opening.end() :])
     return () if opening[3] and not goes_on_as_option else (letter_of(opening),)

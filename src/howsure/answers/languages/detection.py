@@ -10,7 +10,9 @@ from howsure.answers.languages.language import Language, fold, phrases_of
 
 _SAMPLE = 240
 _WORD = re.compile(r"[^\s,.;:!?¿¡*'\"()।؟،-]+")
-_TELLING_LISTS = "common_words function_words negations yes no breaks apologies asks_open asks_closed asks_time asks_quantity".split()
+_TELLING_LISTS = """
+    common_words function_words negations yes no breaks apologies asks_open asks_closed asks_time asks_quantity
+""".split()
 # In words of evidence: a name such as "La La Land" must not change the language.
 _HEAD_START = 1.5
 _ONLY_ENGLISH = frozenset("the what which who when where how why does did with this that you many".split())
