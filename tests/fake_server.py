@@ -4,6 +4,7 @@ import json
 import socket
 import struct
 import threading
+import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -25,16 +26,15 @@ def completion(body, texts=None, **choice):
     """By default each choice names its own question, so that a reply under another one shows."""
     prompt = body["messages"][-1]["content"]
     texts = texts or [f"Reply to {prompt}"] * body.get("n", 1)
-    logprobs = {"content": [{"token": "x", "logprob": -0.5}] * 3} if body.get("logprobs") else None
+    logprobs = {"content": [{"token": "x", "logprob": -0.5, "top_logprobs": []}] * 3} if body.get("logprobs") else None
     choices = [
         {"index": n, "message": {"role": "assistant", "content": text}, "finish_reason": "stop", "logprobs": logprobs}
         | choice
         for n, text in enumerate(texts)
     ]
     usage = {"prompt_tokens": len(prompt.split()) + 8, "completion_tokens": 3 * len(choices)}
-    return Raw(
-        200, {"id": "1", "object": "chat.completion", "model": body["model"], "choices": choices, "usage": usage}
-    )
+    frame = {"id": f"chatcmpl-{uuid.uuid4().hex}", "object": "chat.completion", "model": body["model"]}
+    return Raw(200, frame | {"choices": choices, "usage": usage})
 
 
 class FakeServer(ThreadingHTTPServer):
@@ -43,11 +43,11 @@ class FakeServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, respond=lambda body: None, owner="nobody"):
+    def __init__(self, respond=lambda body: None, owner="vllm"):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond, self.owner = respond, owner
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.paths = [], [], []
         self.lock = threading.Lock()
         self.in_flight = self.most_in_flight = 0
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
@@ -73,11 +73,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.lock:
             server.bodies.append(body)
+            server.paths.append(self.path)
             server.headers.append(self.headers)
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
             response = server.respond(body) or completion(body)
+        except Exception as fault:
+            # A dropped connection would look like an outage, which clients sit out.
+            response = error(418, f"The test's own responder raised {fault!r}")
         finally:
             with server.lock:
                 server.in_flight -= 1
