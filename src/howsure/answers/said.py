@@ -96,7 +96,7 @@ class Said:
 
     @cached
     def emphasised(self) -> list[str]:
-        return [span.strip() for span in _BOLD.findall(self.marked)] if "**" in self.marked else []
+        return [span.strip() for span in _BOLD.findall(self.marked) if span.strip()] if "**" in self.marked else []
 
     @cached
     def is_working(self) -> bool:
