@@ -64,10 +64,12 @@ def test_calibrations(method):
     assert howsure.score(["Lima"] * 4, calibration=opened).calibrated
 
 
-def test_a_calibration_gives_the_same_decisions():
-    results = howsure.score_many(planted_rows(120, samples=4)[:3], calibration="calibration-certified.json")
+def test_a_calibration_gives_the_same_decisions_and_claims_no_guarantee():
+    with pytest.warns(UserWarning, match="version 1 of the similarity answer.*no new samples"):
+        results = howsure.score_many(planted_rows(120, samples=4)[:3], calibration="calibration-certified.json")
+    assert not any(result.max_error for result in results)
     for result, row in zip(results, support.read_rows(Path("calibrated.jsonl")), strict=True):
-        for key in ("confidence", "abstained", "max_error", "answer"):
+        for key in ("confidence", "abstained", "answer"):
             assert result.get(key) == row.get(key)
 
 
