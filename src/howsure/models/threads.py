@@ -1,12 +1,14 @@
 """The bridge between blocking code and event loops, so that sync and async calls share one implementation."""
 
 import asyncio
+import inspect
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import partial, wraps
+from queue import SimpleQueue
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -35,6 +37,33 @@ def per_process(make: Callable[[], T]) -> Callable[[], T]:
     return get
 
 
+class DaemonPool:
+    """Threads that do not keep the program from ending, as an executor's do while their work is stalled."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+
+        def job() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        self._jobs.put(job)
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._work, name="howsure-request", daemon=True).start()
+        return future
+
+    def _work(self) -> None:
+        while True:
+            self._jobs.get()()
+            self._idle.release()
+
+
 # Not the loop's own pool: these threads wait for users' coroutines, which may need that pool themselves.
 _workers = per_process(partial(ThreadPoolExecutor, 64, thread_name_prefix="howsure"))
 
@@ -44,13 +73,14 @@ def awaitable(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 
     @wraps(function)
     async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await _in_thread(partial(function, *args, **kwargs))
+        return await in_thread(partial(function, *args, **kwargs))
 
     twin.__name__ = twin.__qualname__ = f"{function.__name__}_async"
+    twin.__doc__ = f"The async twin of `{function.__name__}`: await it.\n\n{inspect.getdoc(function) or ''}".strip()
     return twin
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[[], T]) -> T:
     """Await blocking work. Cancelling the task stops the work at its next `raise_if_cancelled`."""
     caller = _AsyncCaller(asyncio.get_running_loop(), threading.Event())
     context = copy_context()
