@@ -34,7 +34,7 @@ def test_the_walk_through_reaches_a_certified_threshold(tmp_path):
     [
         ("README.md", "Paris"),
         ("docs/asking.md", "Paris"),
-        ("docs/similarities.md", "0.5"),
+        ("docs/similarities.md", "('2 years', 0.67)"),
         ("docs/architecture.md", "'distinct': 1"),
         ("docs/structured.md", "[0.67, 0.33]\n0.5 1.0"),
         ("docs/meaning.md", "[0.67, 0.33]"),
