@@ -65,7 +65,7 @@ def test_calibrations(method):
 
 
 def test_a_calibration_gives_the_same_decisions_and_claims_no_guarantee():
-    with pytest.warns(UserWarning, match="version 1 of the similarity answer.*no new samples"):
+    with pytest.warns(UserWarning, match="version 1 of the similarity exact.*no new samples"):
         results = howsure.score_many(planted_rows(120, samples=4)[:3], calibration="calibration-certified.json")
     assert not any(result.max_error for result in results)
     for result, row in zip(results, support.read_rows(Path("calibrated.jsonl")), strict=True):
