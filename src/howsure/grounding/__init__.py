@@ -24,7 +24,7 @@ def resolve_checker(checker: CheckerLike | None) -> Checker:
     if isinstance(checker, Checker):
         return checker
     if not isinstance(checker, str | None):
-        raise InputError("The checker must be a name, such as 'facts' or 'nli', or a howsure.Checker.")
+        raise InputError("The checker must be a name, such as 'facts' or 'nli'.")
     kind, _, model = (checker or "facts").partition(":")
     make = named("checker", kind, CHECKERS)
     if make is TokenChecker and not model:
