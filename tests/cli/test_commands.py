@@ -62,6 +62,13 @@ def test_the_display_shows_rivals_and_non_answers(capsys):
     assert [bar.count("█") for bar in bars] == [8, 5, 3]
 
 
+def test_rivals_with_one_final_answer_are_told_apart(capsys):
+    replies = ["Take 30 days off. Answer: 30", "Work for 30 days. Answer: 30"]
+    show_result(howsure.score(replies, similarity="jaccard"))
+    bars = capsys.readouterr().out.splitlines()[-2:]
+    assert [bar.split("50% ")[1].strip() for bar in bars] == replies
+
+
 def test_a_models_text_stays_text_in_the_terminal(capsys):
     show_result(howsure.score(["[red]hot[/blue] \x1b]0;title\x07 \x9b2J :smile: \ud83d"] * 2))
     shown = capsys.readouterr().out

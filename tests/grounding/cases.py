@@ -161,6 +161,7 @@ CONTRADICTED = [
 UNSUPPORTED = [
     (GAME, "", "The ticket price is not stated, but it is usually $900."),
     (POLICY, "", "We also offer complimentary gift wrapping and engraving."),
+    ("You can return items within 30 days of delivery.", "", "Every item has a two-year warranty."),
     (POLICY, "", "Call us on +1 800 555 0199."),
     (POLICY, "", "Returns go through FedEx."),
     (POLICY, "Do you price match competitors?", "Yes, we price match competitors."),

@@ -185,10 +185,7 @@ def _adds_to_date(value: Value, stated: Value) -> bool:
 
 def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     """Whether it is another value, near enough to be in the figure's place."""
-    has_same_unit = _unit(figure.value) is not None and _unit(figure.value) == _unit(place.value)
-    if place.fit < (_NEAR_PLACE if has_same_unit else _SAME_PLACE) or not _are_comparable(
-        place.value, figure.value, claim
-    ):
+    if place.fit < _least_fit(place.value, figure.value) or not _are_comparable(place.value, figure.value, claim):
         return False
     if same_value(place.value, figure.value) or states(place.value, figure):
         return False
@@ -198,6 +195,13 @@ def _is_rival(place: Place, figure: Figure, claim: Wording) -> bool:
     if measure_of(place.value) != measure_of(figure.value) or is_a_count(figure):
         return place.fit >= _VERY_SAME_PLACE
     return True
+
+
+def _least_fit(a: Value, b: Value) -> float:
+    """Days beside days are likelier to be about one thing than days beside years."""
+    if not (_unit(a) and _unit(b)):
+        return _SAME_PLACE
+    return _NEAR_PLACE if _unit(a) == _unit(b) else _HALF_THE_PLACE
 
 
 def _are_comparable(a: Value, b: Value, claim: Wording) -> bool:

@@ -123,7 +123,11 @@ def _confidence_line(result: Result) -> Text:
 def _shares(result: Result) -> Table:
     table = bar_grid()
     shown, others = result.alternatives[:_MOST_ALTERNATIVES], result.alternatives[_MOST_ALTERNATIVES:]
-    labels = _distinguishing([a.final_answer or a.answer for a in shown])
+    finals = [each.final_answer for each in shown]
+    # Rivals may share a final answer, and differ in what they say of it.
+    labels = _distinguishing(
+        [a.final_answer if a.final_answer and finals.count(a.final_answer) == 1 else a.answer for a in shown]
+    )
     for place, (alternative, label) in enumerate(zip(shown, labels, strict=True)):
         add_bar(table, alternative.share, literal(label), "blue" if place else "bright_cyan")
     if others:
