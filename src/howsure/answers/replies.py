@@ -37,8 +37,8 @@ class Reply:
 
     >>> class SameFinal(howsure.Similarity):
     ...     def matrix(self, replies: list[howsure.Reply]):
-    ...         return [[a.final == b.final for b in replies] for a in replies]
-    >>> howsure.score(["6 times 7 is 42. Answer: 42", "42"], similarity=SameFinal()).confidence
+    ...         return [[a.final.key == b.final.key for b in replies] for a in replies]
+    >>> howsure.score(["6 times 7 is 42. Answer: 42", "forty-two"], similarity=SameFinal()).confidence
     1.0
     """
 
