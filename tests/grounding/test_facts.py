@@ -123,3 +123,11 @@ def test_checkers_are_named_without_being_loaded():
 def test_a_wrong_checker_is_refused(checker, message):
     with pytest.raises(InputError, match=message):
         resolve_checker(checker)
+
+
+def test_a_long_series_of_figures_is_looked_up():
+    series = ", ".join(str(1000 + 7 * step) for step in range(100))
+    assert check(f"The readings were {series}.", f"The readings were {series}.").confidence > 0.9
+    assert (
+        check(f"The readings were {series}.".replace("1070", "1071"), f"The readings were {series}.").confidence < 0.5
+    )

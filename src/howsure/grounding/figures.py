@@ -43,6 +43,8 @@ _VERY_SAME_PLACE = 0.8
 _FEW_WORDS = 3
 _UNDER_HEADINGS = 4
 _MOST_OPERANDS = 8
+# A sentence with more figures is a series. They are only looked up, since placing each beside each takes too long.
+_MOST_PLACED = 32
 
 
 class Place(NamedTuple):
@@ -63,11 +65,15 @@ class FigureFinder:
         """`about` are further words that the claim is about, and `lines` those that are nearest to it."""
         if not claim.figures:
             return
+        if len(claim.figures) > _MOST_PLACED:
+            yield from (Clash(Trouble.NEW_VALUE) for figure in claim.figures if not self._is_known(figure))
+            return
         sources = self._sources
         holding = (
             number for figure in claim.figures for key in handles(figure.value) for number in sources.holding(key)[:2]
         )
         lines = list(dict.fromkeys([*lines, *sources.under(claim.stems | about, _UNDER_HEADINGS), *holding]))
+        lines = [number for number in lines if len(sources.lines[number].wording.figures) <= _MOST_PLACED]
         places = {
             figure: list(_places(_around(claim, figure) | dict.fromkeys(about, _FROM_QUESTION), lines, sources))
             for figure in claim.figures
