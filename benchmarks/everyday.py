@@ -11,17 +11,21 @@ import howsure
 SAME_FROM = 0.5
 
 
-def confidences(case, similarity):
-    """Of the first sample beside its paraphrase, and beside the reply with a changed fact."""
-    first, *others = case["samples"]
-    options = {"question": case["question"], "choices": case.get("choices"), "similarity": similarity}
-    return [howsure.score([first, other], **options).confidence for other in others]
+def confidences(cases, args):
+    """For each case: of the first sample beside its paraphrase, and beside the reply with a changed fact."""
+    pairs = [
+        {"question": case["question"], "choices": case.get("choices"), "samples": [case["samples"][0], other]}
+        for case in cases
+        for other in case["samples"][1:]
+    ]
+    results = howsure.score_many(pairs, similarity=args.similarity, judge=args.judge, store=args.store)
+    found = [result.confidence for result in results]
+    return zip(found[::2], found[1::2], strict=True)
 
 
 def report_pairs(name, cases, args):
     by_kind = defaultdict(list)
-    for case in cases:
-        same, changed = confidences(case, args.similarity)
+    for case, (same, changed) in zip(cases, confidences(cases, args), strict=True):
         outcome = (same >= SAME_FROM > changed, changed >= SAME_FROM, same > changed)
         by_kind[case["kind"]].append(outcome)
         if args.misses and not outcome[0]:
@@ -46,7 +50,9 @@ def report_refusals(name, cases, args):
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("files", nargs="+", type=Path, help="such as tests/answers/cases/everyday.jsonl")
-    arguments.add_argument("--similarity", default="answer")
+    arguments.add_argument("--similarity")
+    arguments.add_argument("--judge", help="the model for the judge similarity")
+    arguments.add_argument("--store", help="a file that keeps the judge's verdicts")
     arguments.add_argument("--kinds", action="store_true", help="a line for each kind")
     arguments.add_argument("--misses", action="store_true", help="list the cases that went wrong")
     args = arguments.parse_args()
