@@ -63,12 +63,8 @@ def test_the_documented_call(session):
     best = result.select_max_confidence()
     assert len(result.sample_generations) == 12
     assert best.value == result.scored.samples[result.scored.best].strip()
-    assert (
-        result.confidence(best)
-        == howsure.score(result.scored.draws, question="Summarize", similarity="jaccard").confidences[
-            result.scored.best
-        ]
-    )
+    again = howsure.score(result.scored.draws, question=result.scored.question, similarity="jaccard")
+    assert result.confidence(best) == again.confidences[result.scored.best]
 
 
 def test_a_stock_session(session):
