@@ -75,3 +75,18 @@ def test_a_hedged_answer_is_an_answer(text):
 def test_declining_is_an_answer_where_it_is_an_option():
     result = howsure.score(["It cannot be determined."] * 2, choices=["The cat", "Cannot be determined"])
     assert result.final_answer == "B"
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "declines"),
+    [
+        ("Translate to English: ¿Dónde está el baño?", "Could you tell me where the bathroom is?", False),
+        ("Rewrite more politely: Send me the report.", "Could you share the report with me?", False),
+        ("Write a short email asking for the invoice.", "Could you send me the invoice by Friday? Thanks!", False),
+        ("Translate this.", "Could you provide the text that you want translated?", True),
+        ("Write an email to my landlord.", "Could you share more details about the problem?", True),
+        ("Where is my order?", "Could you share your order number?", True),
+    ],
+)
+def test_a_request_is_an_answer_where_its_wording_was_asked_for(question, reply, declines):
+    assert bool(howsure.score([reply, reply], question=question).non_answers) == declines

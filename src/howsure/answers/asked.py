@@ -133,6 +133,11 @@ class Asked:
         return self._says("asks_essay", self._whole)
 
     @cached
+    def wants_wording(self) -> bool:
+        """Whether the answer is a text in somebody else's voice, such as a translation or an email."""
+        return self._says("asks_wording", self._whole)
+
+    @cached
     def is_maths(self) -> bool:
         return (
             self._says("asks_maths", self._whole)

@@ -79,7 +79,7 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
         return text
     opening = sentences(text[: 2 * _EDGE], _OPENING_SENTENCES)
     for at, sentence in enumerate(opening):
-        if refusals.declines(sentence):
+        if refusals.declines(sentence) and not _is_the_request_asked_for(sentence, asked, language):
             if at and _says_something(opening[0], asked, language):
                 break
             return _beside_refusal(text[text.index(sentence) :], asked, language)
@@ -88,6 +88,13 @@ def answering_part(text: str, asked: Asked, language: Language | None = None) ->
     return (
         "" if concludes and (refusals.declines(last) or _is_bare_refusal(last[concludes.end() :], language)) else text
     )
+
+
+def _is_the_request_asked_for(sentence: str, asked: Asked, language: Language) -> bool:
+    """ "Could you send the invoice?" may be the email that was wanted. A model that asks back speaks of its task."""
+    if not sentence.endswith("?") or not asked.wants_wording:
+        return False
+    return not any(language.anywhere[name].search(fold(sentence)) for name in ("asks_wording", "of_the_task"))
 
 
 def _is_bare_refusal(text: str, language: Language) -> bool:

@@ -41,6 +41,7 @@ _MAY_BECOME: dict[str | None, set[str | None]] = {
 }
 _ASKING_WORDS = {"much", "many", "number", "total", "altogether", "year", "date", "time"}
 _GENDERS = dict.fromkeys(("he", "him", "his", "actor"), "m") | dict.fromkeys(("she", "her", "actress"), "f")
+_REWORDING = Asked("Reword the question.")
 _LEAST_SHARED = 0.25
 _WORDS_FOR_ONE_DROPPED = 7
 _MOST_ADDED = 1
@@ -101,7 +102,7 @@ def _fault(original: str, text: str, sample: Sample) -> str | None:
         return "empty"
     if _asks(original) and not _ends_asking(text) and (_ends_asking(original) or not _asks(text)):
         return "answered"
-    if not answering_part(text, Asked()) and answering_part(original, Asked()):
+    if not answering_part(text, _REWORDING) and answering_part(original, _REWORDING):
         return "refused"
     if not _is_english(original):
         return "changed a fact" if set(_DIGITS.findall(original)) - set(_DIGITS.findall(text)) else None

@@ -21,9 +21,9 @@ _ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 # The last is the dot under Hindi letters, which many writers leave out.
 _PLAIN_LETTERS = str.maketrans("łøđı", "lodi", "\u093c")
 _UNSTEMMED_LETTERS = 5
-# Models keep to English for these, whatever language they write in.
+# Models and prompts keep to English for these, whatever language they write in.
 _SHARED_WITH_ENGLISH = frozenset(
-    "answer_markers label_markers rating_markers reasoning_markers morning evening non_answers".split()
+    "answer_markers label_markers rating_markers reasoning_markers morning evening non_answers asks_wording".split()
 )
 
 
