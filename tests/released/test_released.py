@@ -9,6 +9,7 @@ import pytest
 
 import howsure
 from howsure.files.reading import read_rows
+from howsure.models.server.model import ServerModel
 from howsure.models.server.transport import Transport
 from howsure.studies.profiles.advice import read_advice
 from howsure.studies.profiles.saved import load_profiles
@@ -104,7 +105,7 @@ def test_explanations():
 
 
 @pytest.mark.slow
-def test_a_study():
+def test_a_study(monkeypatch):
     def accuracies(summary):
         return [each["value"] for models in summary["accuracy"].values() for each in models.values()]
 
@@ -113,6 +114,8 @@ def test_a_study():
     assert accuracies(howsure.study("study").summary) == written
     shutil.rmtree("study/cells")
     Path("study/cells").mkdir()
+    # Each run tries a server with one token, to see what it can do. That is no stored sample.
+    monkeypatch.setattr(ServerModel, "abilities", frozenset({"logprobs"}))
     assert accuracies(howsure.study("study.toml", "study").summary) == written
 
 
