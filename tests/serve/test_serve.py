@@ -265,7 +265,7 @@ def test_schemathesis(client_of, tiny_model, tmp_path):
     line = [sys.executable, "-m", "schemathesis.cli", "run", str(client.base_url.join("/openapi.json")), *options]
     finished = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stdout[-4000:] + finished.stderr
-    assert re.search(r"Tested: 5", finished.stdout)
+    assert re.search(r"Tested: 6", finished.stdout)
 
 
 @pytest.mark.parametrize(
