@@ -15,14 +15,14 @@ from howsure.evaluation.ranking import Ranking
 
 # Name: the similarity, the aggregator, and the most labelled questions.
 WAYS = {
-    "default": ("answer", None, None),
+    "default": ("answer", "auto", None),
     "mean Jaccard, unfitted": ("jaccard", "unfitted", None),
     "Bayesian on Jaccard": ("jaccard", "bayes", None),
     "forest on Jaccard": ("jaccard", "forest", None),
     "mean answer similarity, unfitted": ("answer", "unfitted", None),
     "platt": ("answer", "platt", None),
     "views": ("answer", "views", None),
-    **{f"default, {count} questions": ("answer", None, count) for count in (25, 50, 100, 200)},
+    **{f"default, {count} questions": ("answer", "auto", count) for count in (25, 50, 100, 200)},
 }
 COLUMNS = ("AUROC", "ACE", "Chosen: AUROC", "Chosen: ACE", "ACE floor", "Chosen: ACE floor")
 
