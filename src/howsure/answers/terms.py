@@ -11,6 +11,7 @@ import regex
 from howsure.answers.languages import Language, fold, language_of
 from howsure.answers.languages.language import any_of, phrases_of
 from howsure.answers.values.numbers import number_words
+from howsure.answers.values.records import Found
 from howsure.core.lazy import Memo
 
 NEGATED = "¬"
@@ -194,3 +195,10 @@ def stems_of(name: str, language: Language) -> frozenset[str]:
 
 def _saying(words: Sequence[str], *, specific: bool, is_name: bool = False) -> _Piece:
     return _Piece(tuple([Term(word, specific, word.removeprefix(NEGATED), word, is_name) for word in words]))
+
+
+def blanked(text: str, found: Sequence[Found]) -> str:
+    """With `VALUE` in place of each value that was found in it."""
+    starts = [0, *(value.end for value in found)]
+    ends = [*(value.start for value in found), len(text)]
+    return VALUE.join(text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -1,14 +1,14 @@
 """One sentence, of an answer or of a passage, as its words and values in their order."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 import regex
 
 from howsure.answers.languages import Language, fold
-from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
+from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, blanked, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
 from howsure.answers.values.records import Amount, Clock, Day, Found, Value, measure_of
 from howsure.answers.values.scanning import values_in
@@ -59,7 +59,7 @@ class Wording:
     def __init__(self, text: str, language: Language) -> None:
         self.text, self.language = _NO_MINUTES.sub(":00", text.replace(VALUE, " ")), language
         found = values_in(self.text, language)
-        self._blanked = _blanked(self.text, found)
+        self._blanked = _without_loose_hyphens(blanked(self.text, found))
         self._parts = clauses(self._blanked, language)
         self.terms: list[Term] = [term for part in self._parts for term in part]
         """With one whose stem is `VALUE` in the place of each figure."""
@@ -210,11 +210,8 @@ def _is_only_a_word(value: Value, text: str, before: str, language: Language) ->
     return is_one and len(others) == 2 and others[0] in language.words["vague_amounts"]
 
 
-def _blanked(text: str, found: Sequence[Found]) -> str:
-    starts = [0, *(value.end for value in found)]
-    ends = [*(value.start for value in found), len(text)]
-    blanked = VALUE.join(text[start:end] for start, end in zip(starts, ends, strict=True))
-    return _LOOSE_HYPHEN.sub(lambda word: word[0][:-1], blanked) if "-" in blanked else blanked
+def _without_loose_hyphens(text: str) -> str:
+    return _LOOSE_HYPHEN.sub(lambda word: word[0][:-1], text) if "-" in text else text
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from howsure.answers.asked import Asked
 from howsure.answers.languages import Language, fold
-from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, clauses, stems_of, terms
+from howsure.answers.terms import NEGATED, PRICE, VALUE, Term, blanked, clauses, stems_of, terms
 from howsure.answers.tokens import sentences
 from howsure.answers.values.records import Found, Value, canonical, measure_of, same_value
 from howsure.answers.values.scanning import values_in
@@ -68,7 +68,7 @@ class Facts:
     def __init__(self, text: str, asked: Asked, language: Language, emphasised: Sequence[str]) -> None:
         self.text, self.asked, self.language, self._emphasised = text, asked, language, emphasised
         found = values_in(text, language)
-        self.sentences = sentences(_blanked(text, found) if found else text)
+        self.sentences = sentences(blanked(text, found) if found else text)
         """With `VALUE` in place of each value."""
         self.parts = [clauses(sentence, language) for sentence in self.sentences]
         """The terms of each clause of each sentence."""
@@ -286,11 +286,6 @@ class Facts:
     @cached
     def tells_steps(self) -> bool:
         return len(self.clauses) > 1 and self.language.anywhere["sequence"].search(fold(self.text)) is not None
-
-
-def _blanked(text: str, found: Sequence[Found]) -> str:
-    ends = [0, *(end for value in found for end in (value.start, value.end)), len(text)]
-    return VALUE.join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
 
 
 def _head(found: Sequence[Term], *, is_certain: bool, is_stressed: bool = False) -> Head:
