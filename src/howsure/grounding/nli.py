@@ -46,7 +46,7 @@ class NliChecker(Checker):
         premises = [excerpt(inquiry.lines_for(claim), inquiry.sources) for claim in unsettled]
         inferences = self.infer(premises, [claim.text for claim in unsettled])
         for claim, inference in zip(unsettled, inferences, strict=True):
-            findings[claim] = _weighed(claim, inquiry.signs[claim], inference)
+            findings[claim] = _weighed(claim, inquiry.signs[claim], findings[claim], inference)
         return inquiry.supports(findings)
 
     def infer(self, premises: Sequence[str], claims: Sequence[str]) -> list[Inference]:
@@ -73,7 +73,7 @@ def _needs_reading(claim: Assertion, signs: Signs, sources: Sources) -> bool:
     return not is_copied
 
 
-def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
+def _weighed(claim: Assertion, signs: Signs, by_the_rules: Finding, inference: Inference) -> Finding:
     """An entailment lessens what the rules hold against a claim, and the lack of one adds to it.
 
     The weights were chosen on half of RAGTruth.
@@ -86,7 +86,6 @@ def _weighed(claim: Assertion, signs: Signs, inference: Inference) -> Finding:
     is_refuted = contradicted > _SURELY and _is_simple(claim, signs)
     if is_refuted:
         doubt += _REFUTED
-    by_the_rules = by_rules(signs)
     return Finding(math.exp(-doubt), by_the_rules.line, is_refuted or by_the_rules.is_contradicted)
 
 
